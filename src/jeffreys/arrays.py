@@ -1,7 +1,7 @@
 """The array conventions that every layer shares. Draws, runs and observations are rows."""
 
 import hashlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -39,6 +39,20 @@ def blocks(rows: int, cells_per_row: int) -> Iterator[slice]:
     """Slices that cover `rows` in pieces small enough to work on at once."""
     step = max(1, BLOCK_CELLS // max(1, cells_per_row))
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def quantiles(draws: Array, shares: Sequence[float]) -> Array:
+    """`np.quantile` along the first axis, by a sort, which is several times as quick."""
+    ordered = np.array(draws.T, float, order="C")
+    ordered.sort()
+    places = np.multiply(shares, len(draws) - 1)
+    low, high = (
+        ordered[..., np.floor(places).astype(int)],
+        ordered[..., np.ceil(places).astype(int)],
+    )
+    with np.errstate(invalid="ignore"):
+        found = np.where(low == high, low, low + (places % 1) * (high - low))
+    return np.where(np.isnan(ordered[..., -1:]), np.nan, found).T
 
 
 def checksum(*arrays: Array | str | None) -> str:

@@ -1,5 +1,7 @@
 """Run a command, print what it found, and say by the exit status how it went."""
 
+import atexit
+import gc
 import json
 import os
 import re
@@ -24,6 +26,8 @@ REMEDIES = {
 
 def main(words: Sequence[str] | None = None) -> int:
     """The ``jeffreys`` command."""
+    if words is None:
+        _collect_seldom()
     words = list(sys.argv[1:] if words is None else words)
     arguments = build().parse_args(_with_negative_values(words or ["--help"]))
     try:
@@ -42,6 +46,12 @@ def main(words: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # the reader, such as head, has had enough
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return status
+
+
+def _collect_seldom() -> None:
+    """The libraries' own objects are never garbage, and searching them takes a tenth of a run."""
+    gc.set_threshold(2000, 10, 100)
+    atexit.register(gc.freeze)
 
 
 def _with_negative_values(words: list[str]) -> list[str]:

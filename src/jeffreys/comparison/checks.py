@@ -18,9 +18,9 @@ from jeffreys.comparison.sensitivity import VerdictSensitivity, verdict_sensitiv
 from jeffreys.errors import ComparisonError
 from jeffreys.fitting.checks import SavageDickey
 from jeffreys.fitting.checks.loo import MAX_REFITS
-from jeffreys.fitting.checks.predictive import Statistics
 from jeffreys.fitting.checks.savage_dickey import checked_null
 from jeffreys.fitting.checks.sensitivity import FACTORS, Parameters
+from jeffreys.fitting.checks.statistics import Statistics
 
 
 class Checks(Ranking):
@@ -40,13 +40,18 @@ class Checks(Ranking):
         return check_all(self, statistics, seed)
 
     def prior_sensitivity(
-        self, parameters: Parameters = None, factors: Iterable[float] = FACTORS, **options: Any
+        self,
+        parameters: Parameters = None,
+        factors: Iterable[float] = FACTORS,
+        *,
+        quick: bool = False,
+        **options: Any,
     ) -> VerdictSensitivity:
         """ln B and the verdict, with a prior changed in every model that has its parameter.
 
         The arguments are those of `Fit.prior_sensitivity`.
         """
-        return verdict_sensitivity(self, parameters, factors, options)
+        return verdict_sensitivity(self, parameters, factors, quick, options)
 
     def likelihood_ratio(
         self,
@@ -91,7 +96,7 @@ class Checks(Ranking):
         found = self[full].savage_dickey(null, seed=seed)
         found.from_evidence = (
             self.log_bayes_factor(simple, full),
-            self.log_bayes_factor_error(simple, full),
+            self.sampling_error(simple, full),
         )
         if found.agrees is False:
             found.warnings.append(f"The two routes disagree: {self._likely_cause(simple, full)}.")

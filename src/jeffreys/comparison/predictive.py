@@ -9,7 +9,7 @@ from jeffreys.comparison.ranking import Ranking, named_warnings, of_model
 from jeffreys.display import Block, Caution, Table, format_number
 from jeffreys.errors import naming_model
 from jeffreys.fitting.checks import Diagnostic, PredictiveCheck
-from jeffreys.fitting.checks.predictive import Statistics
+from jeffreys.fitting.checks.statistics import Statistics
 
 
 @dataclass(eq=False)

@@ -7,19 +7,19 @@ from typing import Any
 import numpy as np
 
 from jeffreys import plots
-from jeffreys.comparison.ranking import Ranking, named_warnings
+from jeffreys.comparison.ranking import Blurs, Ranking, named_warnings
 from jeffreys.comparison.scale import THRESHOLDS, WORDS, strength
 from jeffreys.display import Block, Caution, Measured, Table
 from jeffreys.errors import OptionError, naming_model
 from jeffreys.fitting.checks import Diagnostic, PriorSensitivity
 from jeffreys.fitting.checks.diagnostic import inherited_doubts, refit_options
+from jeffreys.fitting.checks.scanning import Scanner
 from jeffreys.fitting.checks.sensitivity import (
     Parameters,
     checked_factors,
-    describe_failures,
-    scan_widths,
     scanned_groups,
     show_changes,
+    show_factors,
 )
 from jeffreys.fitting.checks.widths import glance
 
@@ -41,6 +41,7 @@ class Standing:
 
     log_z: dict[str, tuple[float, float]]
     cut: bool = False
+    blurs: Blurs = field(default_factory=dict)
 
     @property
     def order(self) -> list[str]:
@@ -58,7 +59,8 @@ class Standing:
     @property
     def verdict(self) -> str:
         """Such as "moderate for line", or "inconclusive"."""
-        word = strength(*self.log_bayes_factor(*self.leaders))
+        (first, second), (log_b, error) = self.leaders, self.log_bayes_factor(*self.leaders)
+        word = strength(log_b, float(np.hypot(error, self.blurs.get(first, {}).get(second, 0))))
         return word if word == WORDS[0] else f"{word} for {self.leaders[0]}"
 
     def _possible(self) -> set[tuple[str, int]]:
@@ -69,11 +71,14 @@ class Standing:
 
     def differs_from(self, other: "Standing") -> bool:
         """Whether the verdicts differ by more than their errors allow."""
-        return not (self.cut or self._possible() & other._possible())
+        return not (
+            self.cut or self.verdict == other.verdict or self._possible() & other._possible()
+        )
 
 
 def _as_fitted(ranking: Ranking) -> Standing:
-    return Standing({name: (fit.log_z, fit.log_z_error) for name, fit in ranking.fits.items()})
+    log_z = {name: (fit.log_z, fit.log_z_error) for name, fit in ranking.fits.items()}
+    return Standing(log_z, blurs=ranking.blurs)
 
 
 def _consequence(label: str, factor: float, before: Standing, after: Standing) -> str:
@@ -116,7 +121,7 @@ def width_remarks(ranking: Ranking) -> list[str]:
             log_z = {m: pair for m, pair in before.log_z.items() if m in known or m not in shifts}
             for model, (change, error) in known.items():
                 log_z[model] = log_z[model][0] + change, float(np.hypot(log_z[model][1], error))
-            after = Standing(log_z)
+            after = Standing(log_z, blurs=ranking.blurs)
             if after.differs_from(before):
                 changed.append((label, factor, after))
     if not changed:
@@ -197,7 +202,7 @@ class VerdictSensitivity(Diagnostic):
             ax.errorbar(list(fair), log_b, errors, label=plots.literal(name), **style)
         for threshold in THRESHOLDS:
             ax.axhspan(-threshold, threshold, color="0.5", alpha=0.1, linewidth=0, zorder=0)
-        ax.set_xscale("log")
+        show_factors(ax)
         show_changes(ax)
         plots.label(
             ax, "width of the prior ×", f"ln B, {first} over {'a rival' if several else rivals[0]}"
@@ -207,7 +212,11 @@ class VerdictSensitivity(Diagnostic):
 
 
 def verdict_sensitivity(
-    ranking: Ranking, parameters: Parameters, factors: Iterable[float], changes: Mapping[str, Any]
+    ranking: Ranking,
+    parameters: Parameters,
+    factors: Iterable[float],
+    quick: bool,
+    changes: Mapping[str, Any],
 ) -> VerdictSensitivity:
     """See `Comparison.prior_sensitivity`."""
     if len(ranking) < 2:
@@ -221,20 +230,24 @@ def verdict_sensitivity(
         name: PriorSensitivity({}, inherited_doubts(fit)) for name, fit in ranking.fits.items()
     }
     scans, warnings = {}, []
-    for label, group in scanned_groups(list(priors.values()), parameters).items():
+    groups = scanned_groups(list(priors.values()), parameters)
+    scanners = {
+        name: Scanner(fit, groups, widths, refit_options(fit, changes), quick)
+        for name, fit in ranking.fits.items()
+    }
+    for label in groups:
         trials = {}
-        for model, fit in ranking.fits.items():
-            if names := [name for name in group if name in priors[model].free]:
-                trials[model], failures = scan_widths(
-                    fit, names, widths, refit_options(fit, changes)
-                )
+        for model, scanner in scanners.items():
+            if label in scanner.groups:
+                trials[model], remarks = scanner.scan(label)
                 models[model].scans[label] = trials[model]
-                models[model].warnings += describe_failures(label, failures)
+                models[model].warnings += remarks
         scans[label] = scan = {
             factor: Standing(
                 before.log_z
                 | {m: (t[factor].log_z, t[factor].log_z_error) for m, t in trials.items()},
                 any(own[factor].cut for own in trials.values()),
+                ranking.blurs,
             )
             for factor in sorted(widths)
             if all(factor in own for own in trials.values())

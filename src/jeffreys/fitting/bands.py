@@ -9,9 +9,9 @@ import scipy
 
 from jeffreys import plots, storage
 from jeffreys.arguments import check_level
-from jeffreys.arrays import Array, Values, blocks, count_sets, describe_set, take_sets
+from jeffreys.arrays import Array, Values, blocks, count_sets, describe_set, quantiles, take_sets
 from jeffreys.data import Data, Inputs, StatedErrors, as_numbers
-from jeffreys.data.columns import in_unit
+from jeffreys.data.units import errors_in_unit
 from jeffreys.display import Block, Caution, Measured, Printable, Table, rounded
 from jeffreys.errors import ModelError, OptionError
 from jeffreys.fitting.summary import ONE_SIGMA
@@ -51,10 +51,11 @@ class Band(Printable, storage.Savable):
         if _is_too_wide(len(self.mean)):
             half = scipy.special.ndtri((1 + level) / 2) * self.sd
             return self.mean - half, self.mean + half
-        method: Any = "inverted_cdf" if self.discrete else "linear"
         tails = [(1 - level) / 2, (1 + level) / 2]
-        with np.errstate(invalid="ignore"):
-            low, high = np.quantile(self.samples, tails, axis=0, method=method)
+        if self.discrete:
+            low, high = np.quantile(self.samples, tails, axis=0, method="inverted_cdf")
+        else:
+            low, high = quantiles(self.samples, tails)
         return low, high
 
     @property
@@ -117,9 +118,8 @@ def planned_errors(
         unit = data.y_unit if data else None
         if sigma is not None and not as_numbers(sigma, "sigma").any():
             sigma = None
-        return StatedErrors.of(
-            inputs.size, in_unit(sigma, unit, "sigma"), in_unit(cov, unit, "cov", 2)
-        )
+        sigma, cov = errors_in_unit(sigma, unit, "sigma"), errors_in_unit(cov, unit, "cov", power=2)
+        return StatedErrors.of(inputs.size, sigma, cov)
     if data is None or not data.errors.given:
         return StatedErrors()
     if inputs is data.inputs:

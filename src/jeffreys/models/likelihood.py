@@ -13,8 +13,6 @@ from jeffreys.noise import Distribution, Gaussian, GaussianDistribution
 from jeffreys.parallel import thread_map
 from jeffreys.predictors import Caller
 
-THREADED_ROWS = 20_000  # below this, handing blocks to threads costs more than it saves
-
 
 class Likelihood:
     """ln p(y | θ) with its normalising constant, evaluated in blocks of bounded memory."""
@@ -55,10 +53,9 @@ class Likelihood:
             with np.errstate(all="ignore"):
                 return compute(self.distribution(piece))
 
-        threaded = self.model.thread_safe and len(self.data) >= THREADED_ROWS
-        return np.concatenate(
-            list((thread_map if threaded else map)(one_block, self._pieces(values)))
-        )
+        pieces = self._pieces(values)
+        threaded = self.model.thread_safe and len(pieces) > 1
+        return np.concatenate(list((thread_map if threaded else map)(one_block, pieces)))
 
     def __call__(self, values: Values) -> Array:
         """ln L of each parameter set, (n,). It is NaN where the model gave no valid prediction."""

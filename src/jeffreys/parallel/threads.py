@@ -3,8 +3,8 @@
 import functools
 import os
 import threading
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from typing import TypeVar
@@ -50,12 +50,38 @@ def steady_blas() -> Iterator[None]:
 
 
 def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """`function` of each item, in order. The results do not depend on the number of threads."""
-    items = list(items)
+    """`function` of each item, in order. Neither results nor errors depend on the threads.
+
+    The calling thread works too, so that a millisecond of work is worth sharing.
+    """
+    waiting = deque(enumerate(items))
+    results: dict[int, Result] = {}
+    errors: dict[int, Exception] = {}
+
+    def work() -> None:
+        _allowed.set(1)
+        while not errors:
+            try:
+                index, item = waiting.popleft()
+            except IndexError:
+                return
+            try:
+                results[index] = function(item)
+            except Exception as error:
+                errors[index] = error
+
     with steady_blas():
-        if min(thread_count(), len(items)) < 2:
-            return [function(item) for item in items]
-        context = copy_context()  # it holds np.errstate, which a new thread would not inherit
-        context.run(_allowed.set, 1)
-        with ThreadPoolExecutor(thread_count()) as threads:
-            return list(threads.map(lambda item: context.copy().run(function, item), items))
+        # The context holds np.errstate, which a new thread would not inherit.
+        count = min(thread_count(), len(waiting)) - 1
+        others = [threading.Thread(target=copy_context().run, args=[work]) for _ in range(count)]
+        for thread in others:
+            thread.start()
+        try:
+            copy_context().run(work)
+        finally:
+            waiting.clear()
+            for thread in others:
+                thread.join()
+    if errors:
+        raise errors[min(errors)]
+    return [results[index] for index in range(len(results))]

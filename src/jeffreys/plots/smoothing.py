@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from ..arrays import Array
+from ..arrays import Array, quantiles
 from ..display import format_number
 
 _TAIL = 0.001
@@ -13,7 +13,7 @@ _TAIL = 0.001
 
 def extent(draws: Array) -> tuple[float, float]:
     """Where nearly all the draws lie. Long tails are cut, and a wall is reached."""
-    least, low, high, most = np.quantile(draws, [0, _TAIL, 1 - _TAIL, 1])
+    least, low, high, most = quantiles(draws, [0, _TAIL, 1 - _TAIL, 1])
     if is_whole(draws):
         return low - 0.5, high + 0.5
     margin = 0.05 * (high - low)
@@ -24,7 +24,8 @@ def extent(draws: Array) -> tuple[float, float]:
 
 def is_whole(draws: Array) -> bool:
     """Whether these are draws of a parameter that takes a few whole values."""
-    return bool(np.ptp(draws) < 200 and np.abs(draws).max() < 1e9 and np.all(draws % 1 == 0))
+    whole = draws[0] % 1 == 0 and np.all(draws % 1 == 0)
+    return bool(whole and np.ptp(draws) < 200 and np.abs(draws).max() < 1e9)
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Scale:
     @classmethod
     def suiting(cls, draws: Array) -> "Scale":
         """A logarithm for draws that spread over decades, else a shift and a power of ten."""
-        low, middle, high = np.quantile(draws, [0.05, 0.5, 0.95])
+        low, middle, high = quantiles(draws, [0.05, 0.5, 0.95])
         if draws.min() > 0 and middle > 5 * low and high > 10 * middle:
             return cls(logarithmic=True)
         if high == low or is_whole(draws):

@@ -1,6 +1,7 @@
 """The sections that call the model again: prior sensitivity and the checks."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, TypeAlias
 
 from jeffreys.comparison import Comparison
@@ -20,6 +21,7 @@ MOST_REFITS = 2
 MOST_CELLS = 5 * 10**8  # priors varied × calls × rows, summed over the fits
 ROWS_A_RUN = 50  # what each of an emulator's runs adds to the cost of a refit's calls
 NOT_RUN = "The checks and the prior sensitivity were not run."
+QUICK = "This is the quick scan, which passes over walls that would cut off the posterior."
 
 Keeper: TypeAlias = Callable[[str, Callable[[], Any]], Any]
 
@@ -77,7 +79,7 @@ def _sensitivity(
     options = {} if seed is None else {"seed": seed}
     if full:
         return [_attempt(keep, "prior sensitivity", lambda: subject.prior_sensitivity(**options))]
-    rest = "prior_sensitivity(), or a report with checks=True, tries every prior."
+    rest = "prior_sensitivity(), or a report with checks=True, tries every prior and width."
     cells = sum(fit.calls * _rows(fit) for fit in fits)
     if not (count := min(MOST_PRIORS, MOST_CELLS // (cells + 1))):
         return [f"This was not run, since each refit would take long. {rest}"]
@@ -86,11 +88,10 @@ def _sensitivity(
     problems = [fit.require_problem() for fit in fits]
     own = [name for name in names if not all(name in p.prior.free for p in problems)]
     varied = (own if own and any(p.runs_user_code for p in problems) else names)[:count]
-    found = _attempt(
-        keep, "prior sensitivity", lambda: subject.prior_sensitivity(varied, **options)
-    )
+    scan = partial(subject.prior_sensitivity, varied, quick=True, **options)
     left = len(names) - len(varied)
-    return [found, *[f"Priors not varied here: {left}. {rest}"] * (left > 0)]
+    said = [QUICK, *[f"Priors not varied here: {left}."] * (left > 0), rest]
+    return [_attempt(keep, "prior sensitivity", scan), " ".join(said)]
 
 
 def _rows(fit: Fit) -> int:

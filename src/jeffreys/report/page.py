@@ -18,6 +18,7 @@ from matplotlib.figure import Figure
 from .. import plots
 from ..display import Block, Caution, Table, blocks_as_html, plain_text
 from ..errors import JeffreysError, OptionError
+from ..plots.finishing import finish
 
 _LARGEST_SVG = 250_000
 _PIXELS_PER_INCH = 86
@@ -104,7 +105,7 @@ def _parts(item: Any) -> Iterator[Markup | _Image]:
 
 def _drawn(draw: Callable[[], Figure], caption: str = "") -> _Image:
     with plots.offscreen():
-        return _image(draw(), caption)
+        return _image(draw(), caption, ours=True)
 
 
 def _needs_no_arguments(method: Callable[..., Any]) -> bool:
@@ -115,11 +116,13 @@ def _needs_no_arguments(method: Callable[..., Any]) -> bool:
     return True
 
 
-def _image(figure: Figure, caption: str = "") -> _Image:
+def _image(figure: Figure, caption: str = "", ours: bool = False) -> _Image:
     """The figure as a data address: lines and text if that is small, and otherwise pixels."""
     content, kind = io.BytesIO(), "svg+xml"
     with matplotlib.rc_context(_SVG), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from", UserWarning)
+        if ours:
+            finish(figure)
         figure.savefig(content, format="svg", dpi=150, metadata={"Date": None})
         if content.tell() > _LARGEST_SVG:
             content, kind = io.BytesIO(), "png"

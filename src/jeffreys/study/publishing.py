@@ -35,8 +35,11 @@ def check_figure_path(path: Path) -> None:
 
 def write_figure(result: Any, path: Path) -> None:
     """A result's main plot."""
+    from jeffreys.plots.finishing import finish  # it imports Matplotlib
+
     with plots.offscreen(), storage.atomic_path(path) as scratch:
-        result.plot().savefig(scratch, format=path.suffix[1:].lower(), dpi=150)
+        finish(figure := result.plot())
+        figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=150)
 
 
 def pictured(results: StudyResults) -> Any:

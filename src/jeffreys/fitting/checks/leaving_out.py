@@ -2,18 +2,21 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from jeffreys import engines
-from jeffreys.arrays import Array, Values, blocks, take_sets
+from jeffreys.arrays import BLOCK_CELLS, Array, Values, blocks, take_sets
 from jeffreys.densities import log_normal, log_sum
 from jeffreys.fitting.checks.pareto import DOUBTFUL, smooth
 from jeffreys.fitting.collapse import Collapse
 from jeffreys.fitting.evaluator import Evaluator
 from jeffreys.fitting.options import Options
 
-KEPT_ROWS = 2500  # the rows whose terms are held for every draw
+KEPT_ROWS = 2500  # the most rows whose terms are held for every draw
+FEWEST_KEPT = 200
+SLIGHT = 0.01  # a variance of a row's term, below which its mean and variance say all
 LEAST_SHARE = 1e-9  # of a row's precision, that must survive subtracting its leverage
 
 
@@ -34,6 +37,44 @@ class Reweighted:
     sound_error: float
 
 
+class _Pass(NamedTuple):
+    """Some rows' terms, (kept, draws); every row's moments; and minus the other rows' sum."""
+
+    kept: Array
+    table: Array
+    mean: Array
+    variance: Array
+    influence: Array
+
+
+def _one_pass(terms: Callable[[slice], Array], draws: int, rows: int, kept: Array) -> _Pass:
+    origin, (shift, square) = terms(slice(1))[0], np.zeros((2, rows))
+    table, influence = np.empty((len(kept), draws)), np.zeros(draws)
+    for piece in blocks(draws, min(rows // 4, BLOCK_CELLS // 2)):
+        block = terms(piece)
+        table[:, piece] = block[:, kept].T
+        influence[piece] = table[:, piece].sum(axis=0) - block.sum(axis=1)
+        block -= origin
+        shift += block.sum(axis=0)
+        square += np.einsum("ij,ij->j", block, block)
+    variance = (square - shift**2 / draws) / (draws - 1)
+    return _Pass(kept, table, origin + shift / draws, variance, influence)
+
+
+def _strongest(variance: Array, slight: float, fewest: int) -> Array:
+    count = np.clip(np.sum(~(variance <= slight)), fewest, KEPT_ROWS)
+    return np.argsort(variance)[len(variance) - count :]
+
+
+def _long_table(terms: Callable[[slice], Array], draws: int, rows: int) -> _Pass:
+    """A few draws pick the rows to keep. If all the draws show others, there is a second pass."""
+    pilot = _one_pass(terms, min(draws, max(draws // 20, 20)), rows, np.arange(0))
+    found = _one_pass(terms, draws, rows, _strongest(pilot.variance, SLIGHT / 4, FEWEST_KEPT))
+    if np.isin(_strongest(found.variance, SLIGHT, 0), found.kept).all():
+        return found
+    return _one_pass(terms, draws, rows, _strongest(found.variance, SLIGHT, FEWEST_KEPT))
+
+
 def reweight(terms: Callable[[slice], Array], draws: int, rows: int) -> Reweighted:
     """From `terms`, which gives ln p(yᵢ | the other rows, θ) for a block of draws.
 
@@ -42,23 +83,14 @@ def reweight(terms: Callable[[slice], Array], draws: int, rows: int) -> Reweight
     if draws == 1:
         exact = terms(slice(1))[0]
         return Reweighted(exact, exact.copy(), np.zeros(rows), np.full(rows, np.nan), 1, 0, 0)
-    pieces = list(blocks(draws, rows // 2))
-    mean, variance, kept = np.zeros(rows), np.zeros(rows), np.arange(rows)
     if rows > KEPT_ROWS:
-        origin = terms(slice(1))[0]
-        for piece in pieces:
-            steps = terms(piece) - origin
-            mean += steps.sum(axis=0) / draws
-            variance += np.einsum("ij,ij->j", steps, steps) / draws
-        mean, variance = origin + mean, (variance - mean**2) * draws / (draws - 1)
-        kept = np.argsort(variance)[-KEPT_ROWS:]
+        kept, table, mean, variance, influence = _long_table(terms, draws, rows)
+    else:
+        kept, table = np.arange(rows), np.empty((rows, draws))
+        mean, variance, influence = np.zeros(rows), np.zeros(rows), np.zeros(draws)
+        for piece in blocks(draws, rows // 4):
+            table[:, piece] = terms(piece).T
     held_out, fitted, k = mean - variance / 2, mean + variance / 2, np.full(rows, np.nan)
-    table, influence = np.empty((len(kept), draws)), np.zeros(draws)
-    for piece in pieces:
-        block = terms(piece)
-        if rows > KEPT_ROWS:
-            influence[piece] = block[:, kept].sum(axis=1) - block.sum(axis=1)
-        table[:, piece] = (block[:, kept] if rows > KEPT_ROWS else block).T
     doubtful = np.zeros(draws)
     for some in blocks(len(kept), draws):
         own, block = kept[some], table[some].T

@@ -5,7 +5,7 @@ from typing import Any
 
 from jeffreys.arrays import Seed
 from jeffreys.fitting.checks.loo import MAX_REFITS, Loo, cross_validate
-from jeffreys.fitting.checks.predictive import PredictiveCheck, Statistics, predictive_check
+from jeffreys.fitting.checks.predictive import PredictiveCheck, predictive_check
 from jeffreys.fitting.checks.savage_dickey import SavageDickey, savage_dickey
 from jeffreys.fitting.checks.sensitivity import (
     FACTORS,
@@ -13,6 +13,7 @@ from jeffreys.fitting.checks.sensitivity import (
     PriorSensitivity,
     prior_sensitivity,
 )
+from jeffreys.fitting.checks.statistics import Statistics
 from jeffreys.fitting.checks.tension import Tension, find_tension
 from jeffreys.fitting.posterior import Posterior
 
@@ -36,7 +37,12 @@ class Checks(Posterior):
         return predictive_check(self, statistics, seed)
 
     def prior_sensitivity(
-        self, parameters: Parameters = None, factors: Iterable[float] = FACTORS, **options: Any
+        self,
+        parameters: Parameters = None,
+        factors: Iterable[float] = FACTORS,
+        *,
+        quick: bool = False,
+        **options: Any,
     ) -> PriorSensitivity:
         """ln Z and the parameters' intervals, with priors made narrower and wider.
 
@@ -44,9 +50,11 @@ class Checks(Posterior):
             parameters: A name or a list. A tuple in the list changes those priors together. By
                 default each prior is changed alone, and priors that are alike together too.
             factors: By how much.
+            quick: Let the wider priors share one refit, and pass over walls that would cut off
+                the posterior.
             options: Those of `fit`, for the refits that are made where reweighting is not sound.
         """
-        return prior_sensitivity(self, parameters, factors, options)
+        return prior_sensitivity(self, parameters, factors, quick, options)
 
     def savage_dickey(
         self, null: Mapping[str, float] | None = None, /, *, seed: Seed = None, **values: float

@@ -1,31 +1,38 @@
 """Prior and posterior predictive checks: would the model have produced data like these?"""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from jeffreys import plots
-from jeffreys.arrays import Array, Seed, Values, blocks, count_sets, take_sets
+from jeffreys.arrays import Array, Seed, Values, blocks, count_sets, quantiles, take_sets
 from jeffreys.display import Block, Caution, Table, format_number
 from jeffreys.errors import OptionError
 from jeffreys.fitting.checks.diagnostic import Diagnostic, generator, inherited_doubts
+from jeffreys.fitting.checks.statistics import (
+    Measures,
+    Statistics,
+    of_normal_pulls,
+    of_pulls,
+    of_values,
+)
 from jeffreys.fitting.goodness import Goodness
 from jeffreys.fitting.posterior import Posterior
+from jeffreys.fitting.problem import Part
 from jeffreys.fitting.sign_runs import orderings
 from jeffreys.models import Likelihood
 from jeffreys.noise import Distribution
-
-Statistics: TypeAlias = Mapping[str, Callable[[Array], float]]
-Measures: TypeAlias = Callable[[Distribution, Array], dict[str, Array]]
+from jeffreys.predictors.formula import FormulaPredictor
 
 RARE = 0.005  # a p-value below this fails
 DRAWS = (500, 2000)  # the fewest and the most data sets that are simulated
 WORK = 1e7  # draws × rows, between those limits
 SHOWN_ROWS = 400
-MOST_INPUTS = 4
-FURTHEST = 1e3  # a pull that stands for any larger one, so that sums stay finite
+LONG = 2000  # rows, beyond which the pulls' statistics follow known laws
+PULL_WORK = 2e6  # draws × rows behind the statistics of a long table's own pulls
+FEWEST_PULL_DRAWS = 16
 
 
 @dataclass(frozen=True)
@@ -63,6 +70,7 @@ class PredictiveCheck(Diagnostic):
     goodness: Goodness | None
     passed: bool
     warnings: list[str] = field(default_factory=list)
+    prior_notes: list[str] = field(default_factory=list)
 
     @property
     def p_values(self) -> dict[str, float]:
@@ -84,6 +92,7 @@ class PredictiveCheck(Diagnostic):
                     for name, one in found.items()
                 ],
                 title=f"{kind} predictive check, {self.simulations:,} simulated data sets",
+                notes=self.prior_notes if found is self.prior else [],
             )
             for kind, found in (("Posterior", self.posterior), ("Prior", self.prior))
         ]
@@ -104,59 +113,6 @@ class PredictiveCheck(Diagnostic):
             for kind, q in (("prior", one.prior), ("posterior", one.posterior))
         ]
         return plots.plot_panels(panels, ax=ax)
-
-
-def _wander(series: Array) -> Array:
-    """The range of the running sum about its mean, which a slow drift makes large."""
-    sums = np.cumsum(series - series.mean(axis=-1, keepdims=True), axis=-1)
-    return np.ptp(sums, axis=-1) / np.sqrt(series.shape[-1])
-
-
-def _of_pulls(orders: dict[str, Array], rng: np.random.Generator) -> Measures:
-    """Statistics of the residuals as normal deviates. Each is large when the fit is bad."""
-
-    def measures(distribution: Distribution, y: Array) -> dict[str, Array]:
-        shape = np.broadcast_shapes(y.shape, distribution.mean.shape)
-        pulls = distribution.scores(y, rng.random(shape)).clip(-FURTHEST, FURTHEST)
-        squares, rows = pulls**2, shape[-1]
-        found = {"χ²": squares.sum(axis=-1)}
-        if not distribution.independent:
-            found = {"−2 ln L": -2 * distribution.log_density(y)}
-        if rows < 5:
-            return found
-        # Shapes are taken relative to the pulls' own size, so that each tells of one fault.
-        unit = pulls / np.sqrt(squares.mean(axis=-1, keepdims=True) + 1e-300)
-        found["largest pull"] = np.sqrt(squares.max(axis=-1))
-        found["lopsided pulls"] = np.abs((unit * unit * unit).mean(axis=-1))
-        for name, order in list(orders.items())[:MOST_INPUTS]:
-            along = unit[..., order]
-            found[f"likeness of neighbours in {name}"] = (
-                np.vecdot(along[..., 1:], along[..., :-1]) / rows
-            )
-            found[f"drift along {name}"] = _wander(along)
-            found[f"uneven spread along {name}"] = _wander(np.abs(along))
-        return found
-
-    return measures
-
-
-def _of_values(statistics: Statistics, standard: bool) -> Measures:
-    """Statistics of y alone: the user's, and if `standard` its mean and spread."""
-
-    def measures(_: Distribution, y: Array) -> dict[str, Array]:
-        found = {}
-        if standard:
-            found["mean"] = y.mean(axis=-1)
-        if standard and y.shape[-1] > 1:
-            found["standard deviation"] = y.std(axis=-1)
-        for name, function in statistics.items():
-            values = np.array([function(row.copy()) for row in y.reshape(-1, y.shape[-1])], float)
-            if values.ndim != 1 or np.isnan(values).any():
-                raise OptionError(f"The statistic {name!r} must return one number for any y.")
-            found[name] = values.reshape(y.shape[:-1])
-        return found
-
-    return measures
 
 
 def _simulations(
@@ -185,15 +141,47 @@ def _compare(
             for name, values in measure(distribution, simulated).items():
                 pair = np.reshape(np.broadcast_arrays(observed[name], values), (2, -1))
                 pairs.setdefault((name, two_sided), []).append(pair)
-    found = {}
-    for (name, two_sided), parts in pairs.items():
-        ours, theirs = np.hstack(parts)
-        above, below = (
-            (1 + side.sum()) / (1 + len(ours)) for side in (theirs >= ours, theirs <= ours)
-        )
-        chance = min(1.0, 2 * min(above, below)) if two_sided else above
-        found[name] = Comparand(float(np.median(ours)), float(np.median(theirs)), float(chance))
-    return found, np.quantile(np.concatenate(kept), [0.025, 0.16, 0.5, 0.84, 0.975], axis=0)
+    found = {name: _comparand(*np.hstack(parts), both) for (name, both), parts in pairs.items()}
+    return found, quantiles(np.concatenate(kept), [0.025, 0.16, 0.5, 0.84, 0.975])
+
+
+def _comparand(ours: Array, theirs: Array, two_sided: bool) -> Comparand:
+    above, below = ((1 + side.sum()) / (1 + len(ours)) for side in (theirs >= ours, theirs <= ours))
+    chance = min(1.0, 2 * min(above, below)) if two_sided else above
+    return Comparand(float(np.median(ours)), float(np.median(theirs)), float(chance))
+
+
+def _pulls_of_long_table(
+    term: Likelihood, values: Values, count: int, rng: np.random.Generator
+) -> dict[str, Comparand]:
+    """Every row counts, but only the data's own statistics are computed, and at few draws."""
+    rows, orders = len(term.data), orderings(term.data, rng)
+    values = take_sets(values, slice(max(FEWEST_PULL_DRAWS, int(PULL_WORK / rows))))
+    measure = of_pulls(orders, rng)
+    ours = [measure(one, term.data.y) for one in term.distributions(values)]
+    return {
+        name: _comparand(np.resize(np.hstack([one[name] for one in ours]), count), theirs, False)
+        for name, theirs in of_normal_pulls(rows, orders, count, rng).items()
+    }
+
+
+def _is_long(term: Likelihood) -> bool:
+    return len(term.data) > LONG and term.example.independent
+
+
+def _simulated_rows(term: Likelihood, statistics: Statistics, rng: np.random.Generator) -> Array:
+    """Of a long table, some at random, if no row's value can depend on the others."""
+    by_row = isinstance(term.model.predictor, FormulaPredictor) and term.model.thread_safe
+    if statistics or not (by_row and _is_long(term)):
+        return np.arange(len(term.data))
+    return np.sort(rng.choice(len(term.data), LONG, replace=False))
+
+
+def _on_rows(term: Likelihood, rows: Array) -> Likelihood:
+    if len(rows) == len(term.data):
+        return term
+    part = Part(term.model, term.data).take(rows)
+    return Likelihood(part.model, part.data)
 
 
 def _simulable(term: Likelihood, values: Values) -> Values:
@@ -230,25 +218,31 @@ def predictive_check(fit: Posterior, statistics: Statistics | None, seed: Seed) 
         raise OptionError("A predictive check simulates data, so it needs a result of jf.fit.")
     if not isinstance(statistics, Mapping) or not all(map(callable, statistics.values())):
         raise OptionError("Give statistics by name, as functions of y: {'largest': np.max}.")
-    rng, rows = generator(fit, seed), sum(len(part.data) for part in problem.parts.values())
+    rng = generator(fit, seed)
+    wholes = {name: Likelihood(part.model, part.data) for name, part in problem.parts.items()}
+    chosen = {name: _simulated_rows(whole, statistics, rng) for name, whole in wholes.items()}
+    terms = {name: _on_rows(whole, chosen[name]) for name, whole in wholes.items()}
+    rows = sum(len(term.data) for term in terms.values())
     count = DRAWS[0] if fit.options.expensive else int(np.clip(WORK / rows, *DRAWS))
     after, before = take_sets(fit.values, slice(count)), problem.prior.sample(count, rng)
     posterior, prior, envelopes = dict[str, Comparand](), dict[str, Comparand](), {}
-    for name, part in problem.parts.items():
-        term, y = Likelihood(part.model, part.data), part.data.y
+    for name, term in terms.items():
+        whole, y = wholes[name], term.data.y
         shown = np.sort(rng.permutation(len(y))[:SHOWN_ROWS])
-        own = [(_of_pulls(orderings(part.data, rng), rng), False)]
-        own.append((_of_values(statistics, standard=False), True))
+        own = [] if _is_long(whole) else [(of_pulls(orderings(term.data, rng), rng), False)]
+        own.append((of_values(statistics, standard=False), True))
         with np.errstate(all="ignore"):
             fitted, narrow = _compare(_simulations(term, after, count, rng), y, own, shown)
+            if _is_long(whole):
+                fitted = _pulls_of_long_table(whole, after, count, rng) | fitted
             simulations = _simulations(term, _simulable(term, before), count, rng)
-            expected, wide = _compare(simulations, y, [(_of_values(statistics, True), True)], shown)
+            expected, wide = _compare(simulations, y, [(of_values(statistics, True), True)], shown)
         prefix = f"{name}: " * (len(problem.parts) > 1)
         posterior |= {prefix + statistic: one for statistic, one in fitted.items()}
         prior |= {prefix + statistic: one for statistic, one in expected.items()}
-        x, x_label = _positions(term)
-        labels = x_label, _labelled(part.data.y_name or "y", part.data.y_unit)
-        envelopes[name] = Envelope(x[shown], y[shown], *labels, wide, narrow)
+        x, x_label = _positions(whole)
+        labels = x_label, _labelled(term.data.y_name or "y", term.data.y_unit)
+        envelopes[name] = Envelope(x[chosen[name][shown]], y[shown], *labels, wide, narrow)
 
     warnings, goodness = inherited_doubts(fit), fit.best.goodness if fit.best else None
     if fit.fits_poorly:
@@ -263,4 +257,5 @@ def predictive_check(fit: Posterior, statistics: Statistics | None, seed: Seed) 
             "them or is far wider than they need, and the evidence pays for that."
         )
     passed = not failures and not fit.fits_poorly
-    return PredictiveCheck(posterior, prior, envelopes, count, goodness, passed, warnings)
+    notes = [f"This uses {LONG:,} rows of a longer table, taken at random."] * (terms != wholes)
+    return PredictiveCheck(posterior, prior, envelopes, count, goodness, passed, warnings, notes)

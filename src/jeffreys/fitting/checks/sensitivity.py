@@ -8,21 +8,16 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from jeffreys import plots
-from jeffreys.arrays import Array
 from jeffreys.display import Block, Caution, Measured, Table, format_number
-from jeffreys.errors import ModelError, OptionError, PriorError, did_you_mean
+from jeffreys.errors import OptionError, did_you_mean
 from jeffreys.fitting.checks.diagnostic import (
     Diagnostic,
     inherited_doubts,
     refit_options,
     terrain_of,
 )
-from jeffreys.fitting.checks.widths import cuts_off, sound_reweighting, widened
-from jeffreys.fitting.options import Options
+from jeffreys.fitting.checks.scanning import Scanner, Trial
 from jeffreys.fitting.posterior import Posterior
-from jeffreys.fitting.quadrature import ACCURACY
-from jeffreys.fitting.solve import solve
-from jeffreys.fitting.summary import ONE_SIGMA, unwrapped
 from jeffreys.priors import JointPrior
 
 Parameters: TypeAlias = str | Iterable[str | Sequence[str]] | None
@@ -31,22 +26,6 @@ FACTORS = (0.1, 0.3, 3.0, 10.0)
 MOST_ALONE = 6  # priors that are alike are scanned one by one too, up to this many
 MOVED = 1.0  # a shift of a median, in half-widths of its interval, that is worth a warning
 SHOWN_PARAMETERS = 4
-
-
-@dataclass(frozen=True)
-class Trial:
-    """The fit under other priors. `intervals` holds each scalar's 16, 50 and 84% points.
-
-    `method` is "as fitted", "reweighted" or "refitted". `cut` says that the new walls leave out
-    most of the posterior as it was fitted.
-    """
-
-    log_z: float
-    log_z_error: float
-    intervals: dict[str, tuple[float, float, float]]
-    priors: str
-    method: str
-    cut: bool = False
 
 
 @dataclass(eq=False)
@@ -93,11 +72,18 @@ class PriorSensitivity(Diagnostic):
             panel.fill_between(list(scan), low, high, color=style["color"], alpha=0.2, linewidth=0)
             plots.label(panel, f"width of {label} ×", name)
         for panel in axes:
-            panel.set_xscale("log")
+            show_factors(panel)
         show_changes(axes[0])
         plots.label(axes[0], "width ×", "change in ln Z")
         plots.legend(axes[0])
         return figure
+
+
+def show_factors(ax: plots.Axes) -> None:
+    """An x axis for the factors on a prior's width."""
+    ax.set_xscale("log")
+    ax.xaxis.set_major_formatter("{x:g}")
+    ax.xaxis.set_minor_formatter("")
 
 
 def show_changes(ax: plots.Axes) -> None:
@@ -115,16 +101,6 @@ def _measured(low: float, median: float, high: float) -> Measured:
 def _shift(scan: Mapping[float, Trial], factor: float, name: str) -> float:
     low, median, high = scan[1].intervals[name]
     return abs(scan[factor].intervals[name][1] - median) / max((high - low) / 2, 1e-300)
-
-
-def _intervals(fit: Posterior, weights: Array | None) -> dict[str, tuple[float, float, float]]:
-    prior, tails = fit.require_problem().prior, [(1 - ONE_SIGMA) / 2, 0.5, (1 + ONE_SIGMA) / 2]
-    found = {}
-    for label, draws in zip(prior.labels, prior.flatten(fit.values).T, strict=True):
-        draws = unwrapped(draws, prior.periods[label]) if label in prior.periods else draws
-        low, median, high = np.quantile(draws, tails, weights=weights, method="inverted_cdf")
-        found[label] = float(low), float(median), float(high)
-    return found
 
 
 def checked_factors(factors: Iterable[float] | float) -> list[float]:
@@ -156,74 +132,23 @@ def scanned_groups(priors: Sequence[JointPrior], parameters: Parameters) -> dict
     return {", ".join(g if len(g) <= 4 else [g[0], "…", g[-1]]): g for g in groups}
 
 
-def scan_widths(
-    fit: Posterior, names: Sequence[str], factors: Sequence[float], options: Options
-) -> tuple[dict[float, Trial], dict[float, str]]:
-    """The trials in increasing width, and why any factor has none.
-
-    The widest comes first, since a wider fit can often be reweighted to a narrower prior.
-    """
-    problem, rng = fit.require_problem(), np.random.default_rng(options.seed)
-    # Where a refit is exact, it is also quick.
-    sources, trials, failures = [fit] if fit.log_z_error > ACCURACY else [], {}, {}
-    for factor in factors:
-        changes = widened(problem, names, factor) if factor != 1 else None
-        shown = changes or {name: problem.prior.priors[name] for name in names}
-        text = ", ".join(dict.fromkeys(map(str, shown.values())))
-        text = text if len(text) <= 60 else text[:59] + "…"
-        if factor == 1:
-            trials[factor] = Trial(
-                fit.log_z, fit.log_z_error, _intervals(fit, None), text, "as fitted"
-            )
-            continue
-        if changes is None:
-            failures[factor] = "this kind of prior has no such width"
-            continue
-        cut = cuts_off(changes, fit.values)
-        try:
-            for source in sources:
-                if found := sound_reweighting(source, changes, rng):
-                    log_z = source.log_z + found.log_change
-                    error = float(np.hypot(source.log_z_error, found.error))
-                    intervals = _intervals(source, found.weights)
-                    trials[factor] = Trial(log_z, error, intervals, text, "reweighted", cut)
-                    break
-            else:
-                refit = solve(problem.with_priors(changes), options)
-                if not refit.reliable:
-                    failures[factor] = "the refit is not reliable"
-                    continue
-                intervals = _intervals(refit, None)
-                trials[factor] = Trial(
-                    refit.log_z, refit.log_z_error, intervals, text, "refitted", cut
-                )
-                sources += [refit] if refit.log_z_error > ACCURACY else []
-        except (ModelError, PriorError):
-            failures[factor] = "the model is not defined over all of that prior"
-    return dict(sorted(trials.items())), failures
-
-
-def describe_failures(label: str, failures: Mapping[float, str]) -> list[str]:
-    """One sentence for each reason."""
-    return [
-        f"The prior of {label} was not tried at "
-        + ", ".join(f"×{f:g}" for f in sorted(failures) if failures[f] == reason)
-        + f": {reason}."
-        for reason in dict.fromkeys(failures.values())
-    ]
-
-
 def prior_sensitivity(
-    fit: Posterior, parameters: Parameters, factors: Iterable[float], changes: Mapping[str, Any]
+    fit: Posterior,
+    parameters: Parameters,
+    factors: Iterable[float],
+    quick: bool,
+    changes: Mapping[str, Any],
 ) -> PriorSensitivity:
     """See `Fit.prior_sensitivity`."""
     terrain_of(fit)
     options, widths = refit_options(fit, changes), checked_factors(factors)
     scans, warnings = {}, inherited_doubts(fit)
-    for label, names in scanned_groups([fit.require_problem().prior], parameters).items():
-        scan, failures = scan_widths(fit, names, widths, options)
+    groups = scanned_groups([fit.require_problem().prior], parameters)
+    scanner = Scanner(fit, groups, widths, options, quick)
+    for label in scanner.groups:
+        scan, remarks = scanner.scan(label)
         scans[label] = scan
-        warnings += describe_failures(label, failures)
+        warnings += remarks
         # That a narrower prior moves the answer is no surprise. A wider one should not.
         shifts = [(_shift(scan, f, n), f, n) for f in scan if f > 1 for n in scan[f].intervals]
         if shifts and max(shifts)[0] > MOVED:

@@ -136,10 +136,32 @@ def glance(fit: Posterior, name: str, factor: float) -> tuple[float, float] | No
             return _normal_change(unit, factor), float(error)
     if found is None or found.effective < 50 or cuts_off(changes, values):
         return None
-    (low, high), (start, stop) = (p.support(*p.evaluate(values)) for p in (old, changes[name]))
+    return None if _held_back(old, changes[name], name, values) else (found.log_change, found.error)
+
+
+def _held_back(old: Prior, new: Prior, name: str, values: Values, share: float = 0.05) -> bool:
+    """Whether more than a share of the draws press on a wall that the new prior moves outwards."""
+    x = values[name].reshape(count_sets(values), -1)
+    (low, high), (start, stop) = (p.support(*p.evaluate(values)) for p in (old, new))
     near = 0.5 * x.std(axis=0)
-    held_back = ((start < low) & (x < low + near)) | ((stop > high) & (x > high - near))
-    return None if held_back.any(axis=1).mean() > 0.05 else (found.log_change, found.error)
+    pressing = ((start < low) & (x < low + near)) | ((stop > high) & (x > high - near))
+    return bool(pressing.any(axis=1).mean() > share)
+
+
+def extrapolation(fit: Posterior, changes: Mapping[str, Prior]) -> Reweighting | None:
+    """Reweighting that takes the likelihood to vanish where the draws have not been.
+
+    None unless the posterior has died away well before any wall that moves, and the weights are
+    all but even.
+    """
+    prior, values = fit.require_problem().prior, fit.values
+    if any(
+        _held_back(prior.priors[name], new, name, values, 1e-3) for name, new in changes.items()
+    ):
+        return None
+    draws = effective_draws(fit)
+    found = _reweighting(log_prior_ratio(prior, changes, values), draws)
+    return found if found and found.effective >= max(LEAST_EFFECTIVE, 0.9 * draws) else None
 
 
 def cuts_off(changes: Mapping[str, Prior], values: Values) -> bool:
