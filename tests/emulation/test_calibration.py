@@ -6,7 +6,7 @@ from scipy.stats import qmc
 import jeffreys as jf
 from benchmarks.emulation.closure import closure_ranks
 from jeffreys.covariance import Covariance
-from jeffreys.fitting.remarks import emulation_error
+from jeffreys.fitting.blur import blur, exposures
 from jeffreys.models import Likelihood
 from jeffreys.predictors import Prediction, Predictor
 
@@ -176,6 +176,6 @@ def test_the_blur_of_ln_z_by_emulation_is_told_and_has_its_closed_form(decay):
     fit, found = fitted(rough), rough.predict([1.1, 0.9])
     slope = np.linalg.solve(found.cov[0] + 1e-4 * np.eye(len(data)), data.y - found.mean[0])
     expected = np.sqrt(slope @ found.cov[0] @ slope)
-    assert emulation_error(fit) == pytest.approx(expected, rel=0.18)  # 5 errors
+    assert blur(exposures(fit)) == pytest.approx(expected)
     assert any("ln Z uncertain" in text for text in fit.warnings)
     assert not any("ln Z uncertain" in text for text in fitted(decay.emulator).warnings)

@@ -122,7 +122,7 @@ class LikelihoodRatio(Diagnostic):
 def _disagreement(ranking: Ranking, simple: str, full: str, p_value: float) -> str | None:
     """What a test at the usual level and the evidence each say, if that differs."""
     log_b = ranking.log_bayes_factor(full, simple)
-    word, rejected = strength(log_b), p_value < LEVEL
+    word, rejected = strength(log_b, ranking.emulation_error(simple, full)), p_value < LEVEL
     if rejected == (log_b >= THRESHOLDS[0]):
         return None
     evidence = word if abs(log_b) < THRESHOLDS[0] else f"{word} for {full if log_b > 0 else simple}"

@@ -1,15 +1,49 @@
 """A comparison in words and tables."""
 
 import numpy as np
+from scipy import special
 
 from jeffreys.comparison.ranking import Ranking, named_warnings
+from jeffreys.comparison.scale import THRESHOLDS
 from jeffreys.display import Block, Caution, Fixed, Measured, Table, format_number
+
+VISIBLE = 0.1  # a range of probability
 
 
 def _factor(log_value: float) -> str:
     if abs(log_value) < 700:
         return format_number(float(np.exp(log_value)), 3)
     return f"1e{log_value / np.log(10):.0f}"
+
+
+def _least_lead(ranking: Ranking, first: str, second: str) -> float:
+    return ranking.log_bayes_factor(first, second) - 2 * ranking.emulation_error(first, second)
+
+
+def nearest_rival(ranking: Ranking) -> str:
+    """The model of second highest evidence, unless its emulator's error puts another closer."""
+    first, *rivals = ranking.by_evidence
+    return min(rivals, key=lambda rival: _least_lead(ranking, first, rival))
+
+
+def _is_in_doubt(ranking: Ranking, first: str, second: str) -> bool:
+    """Whether emulation is rough enough to have made a lead out of none, or to have hidden one."""
+    is_rough = 2 * ranking.emulation_error(first, second) > THRESHOLDS[0]
+    return is_rough and _least_lead(ranking, first, second) < THRESHOLDS[0]
+
+
+def emulation_remarks(ranking: Ranking) -> list[str]:
+    """The range of the probabilities, if emulation moves them visibly."""
+    first, *rivals = ranking.order
+    log_odds = np.array([ranking.odds(rival, first).log_posterior for rival in rivals])
+    errors = np.array([ranking.emulation_error(rival, first) for rival in rivals])
+    low, high = (special.softmax([0, *(log_odds + way * errors)])[0] for way in (2, -2))
+    if high - low < VISIBLE:
+        return []
+    return [
+        f"Within two errors of emulation, the probability of {first} lies anywhere from "
+        f"{format_number(low, 2)} to {format_number(high, 2)}."
+    ]
 
 
 def verdict(ranking: Ranking) -> str:
@@ -19,9 +53,14 @@ def verdict(ranking: Ranking) -> str:
     first, *rivals = ranking.by_evidence
     if not rivals:
         return f"No verdict: {first} has no rival."
-    second = rivals[0]
+    second = nearest_rival(ranking)
     log_b, word = ranking.log_bayes_factor(first, second), ranking.strength(first, second)
     size = f"ln B = {Measured(log_b, ranking.log_bayes_factor_error(first, second))}"
+    if _is_in_doubt(ranking, first, second):
+        return (
+            f"No verdict: the lead of {first} over {second} ({size}) may come from the error of "
+            "emulation. More runs of the simulator, near the posteriors, would tell."
+        )
     size += f", a Bayes factor of {_factor(log_b)}"
     if word == "inconclusive":
         text = f"The evidence between {first} and {second} is inconclusive ({size})."
@@ -68,6 +107,10 @@ def ranking_table(ranking: Ranking) -> Table:
     }
     notes = [f"ln B and the posterior odds are relative to {top}."]
     notes[0] += "" if uneven else " The prior odds are even."
+    if any(
+        ranking.emulation_error(name, top) > ranking.sampling_error(name, top) for name in names
+    ):
+        notes.append("The error of ln B includes that of emulation. The error of ln Z does not.")
     notes += [f"{n}: {t}." for n, t in zip(names, tests, strict=True) if t and t.one_sided]
     if any(test and test.test == "runs" for test in tests):
         notes.append("With a fitted scatter, the p-value is that of runs in the residuals' signs.")

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import combinations
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 from scipy import special
@@ -11,6 +11,7 @@ from scipy import special
 from jeffreys.comparison.scale import strength
 from jeffreys.errors import ComparisonError, did_you_mean
 from jeffreys.fitting import Fit
+from jeffreys.fitting.blur import blur, exposures
 
 Result = TypeVar("Result")
 
@@ -61,12 +62,29 @@ def require_same_data(fits: dict[str, Fit]) -> None:
             )
 
 
+Blurs: TypeAlias = dict[str, dict[str, float]]
+"""The error that emulators give ln B, for each pair of models that has any, both ways round."""
+
+
+def _blurs(fits: dict[str, Fit]) -> Blurs:
+    blurs: Blurs = {name: {} for name in fits}
+    exposed = {name: exposures(fit) for name, fit in fits.items()} if len(fits) > 1 else {}
+    for first, second in combinations(exposed, 2):
+        if error := blur(exposed[first], exposed[second]):
+            blurs[first][second] = blurs[second][first] = error
+    return blurs
+
+
 @dataclass(eq=False, repr=False)
 class Ranking:
     """Fits by name, with the prior odds of each. A model that is not listed has odds of one."""
 
     fits: dict[str, Fit]
     prior_odds: dict[str, float] = field(default_factory=dict)
+    blurs: Blurs = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.blurs = self.blurs or _blurs(self.fits)
 
     def __getitem__(self, name: str) -> Fit:
         return of_model(self.fits, name)
@@ -110,10 +128,19 @@ class Ranking:
         return self[first].log_z - self[second].log_z
 
     def log_bayes_factor_error(self, first: str, second: str) -> float:
-        """The standard error of `log_bayes_factor`."""
-        return float(np.hypot(self[first].log_z_error, self[second].log_z_error)) * (
-            first != second
-        )
+        """The standard error of `log_bayes_factor`: that of sampling, and that of any emulators."""
+        errors = self.sampling_error(first, second), self.emulation_error(first, second)
+        return float(np.hypot(*errors))
+
+    def sampling_error(self, first: str, second: str) -> float:
+        """The part of that error which a lower `tolerance` would shrink."""
+        error = float(np.hypot(self[first].log_z_error, self[second].log_z_error))
+        return error * (first != second)
+
+    def emulation_error(self, first: str, second: str) -> float:
+        """The part which only more runs of a simulator would shrink."""
+        of_model(self.fits, second)
+        return of_model(self.blurs, first).get(second, 0.0)
 
     def odds(self, first: str, second: str) -> Odds:
         """The posterior odds of `first` over `second`, and their three factors."""

@@ -7,7 +7,7 @@ import numpy as np
 from jeffreys.arrays import Seed
 from jeffreys.comparison.checks import Checks
 from jeffreys.comparison.figures import Figures
-from jeffreys.comparison.printing import describe_ranking, verdict
+from jeffreys.comparison.printing import describe_ranking, emulation_remarks, verdict
 from jeffreys.comparison.ranking import Ranking, named_warnings
 from jeffreys.comparison.saving import Exports
 from jeffreys.display import Block, Printable
@@ -27,7 +27,8 @@ class Comparison(Printable, Checks, Figures, Exports, Ranking):
     @property
     def warnings(self) -> list[str]:
         """The fits' remarks, and reasons to doubt the verdict."""
-        return named_warnings({name: fit.remarks for name, fit in self.fits.items()}) + self.doubts
+        remarks = named_warnings({name: fit.remarks for name, fit in self.fits.items()})
+        return remarks + emulation_remarks(self) + self.doubts
 
     def blocks(self) -> list[Block]:
         return describe_ranking(self, self.warnings)

@@ -12,6 +12,7 @@ import numpy as np
 
 from jeffreys import gp
 from jeffreys.arrays import Array
+from jeffreys.gp.large import nearby
 from jeffreys.parallel import thread_map
 
 AFFORDABLE = 3e5  # multiplications a point, up to which every variance is computed
@@ -64,6 +65,23 @@ class Scores:
         widths = [mean.shape[1] for mean in means[: len(self.pivots)]]
         variances = self.scales * np.exp(logs).repeat(np.array(widths, int), axis=1)
         return np.hstack([np.empty((len(unit), 0)), *means]), variances
+
+    def error_correlation(self, unit: Array, sizes: Array) -> Array:
+        """Between the errors at k points, (k, k): that of the process which errs the most.
+
+        `sizes` are the squared lengths of the components in the outputs.
+        """
+        if not self.computed:
+            return np.ones((len(unit), len(unit)))
+        processes = cast(Sequence[gp.Conditioned], self.processes)
+        starts = np.cumsum([0, *(p.mean(unit[:1]).shape[1] for p in processes)])
+        errors = self.predict(unit)[1].mean(axis=0) * sizes[: len(self.scales)]
+        worst = max(self.computed, key=lambda i: errors[starts[i] : starts[i + 1]].sum())
+        covariance = nearby(processes[worst], unit).covariance(unit)
+        # A floor just above rounding: an error too small to resolve is taken as all one.
+        covariance += 1e-14 * processes[worst].hyperparameters.variance
+        sd = np.sqrt(np.abs(covariance.diagonal()))
+        return np.clip(covariance / sd / sd[:, None], -1, 1)
 
 
 def probe_points(points: Array, rng: np.random.Generator) -> Array:

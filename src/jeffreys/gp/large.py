@@ -165,6 +165,16 @@ class NeighbourProcess(Conditioned):
         return self.y[index] - mean, variance + self._scatter[index]
 
 
+def nearby(process: Conditioned, x: Array) -> Process:
+    """The process if it is exact, or else an exact one on those of its points nearest to x."""
+    if isinstance(process, Process):
+        return process
+    hyper, noise = process.hyperparameters, np.broadcast_to(process.noise, len(process.x))
+    distances = scipy.spatial.KDTree(hyper.coordinates(x)).query(hyper.coordinates(process.x))[0]
+    rows = np.argsort(distances)[: MOST_EXACT // 2]
+    return Process(process.x[rows], process.y[rows], hyper, noise[rows], process.prior_mean)
+
+
 def condition(
     x: Array,
     y: Array,

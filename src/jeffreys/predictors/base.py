@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, TypeAlias
 
+import numpy as np
+
 from jeffreys.arrays import Array, Values
 from jeffreys.covariance import Covariance
 from jeffreys.data import Data, Inputs
@@ -26,14 +28,20 @@ Curve: TypeAlias = Callable[[Values], Prediction]
 """A predictor at fixed points. The values may hold more names than it needs."""
 
 
+@dataclass(frozen=True)
+class ErrorField:
+    """An emulator's error as a function of the parameters: near sets have nearly the same."""
+
+    identity: str  # equal for copies of one emulator
+    points: Array  # some parameter sets, in its own coordinates
+    correlation: Callable[[Array], Array]  # between its errors at any k such points, (k, k)
+
+
 class Predictor(ABC):
     """A formula, a function, an emulator or a blend of them."""
 
     thread_safe = True
     """False for users' code, which runs serially unless they ask for workers."""
-
-    approximates = False
-    """Whether its covariance is the error of standing in for a simulator, which blurs ln Z."""
 
     @property
     def interpolates(self) -> bool:
@@ -56,6 +64,17 @@ class Predictor(ABC):
     def against(self, data: Data, prior: "JointPrior", caller: "Caller") -> Curve:
         """As `at`, for the likelihood of `data`, where knowing y may allow a cheaper form."""
         return self.at(data.inputs, prior, caller)
+
+    def covers(self, inputs: Inputs) -> Array:
+        """Which of the points lie within its range."""
+        return np.ones(inputs.size, bool)
+
+    def error_field(self, values: Values) -> ErrorField | None:
+        """If its covariance is the error of standing in for a simulator, which blurs ln Z.
+
+        Any other covariance is part of the model, and ln Z is exact for it.
+        """
+        return None
 
     def check_new_points(self, inputs: Inputs, fitted: Inputs) -> None:  # noqa: B027
         """Refuse points that it could not tell from those to which it was `fitted`."""
