@@ -8,17 +8,22 @@ from jeffreys.arrays import Array
 from jeffreys.errors import DataError
 
 
+def unmasked(values: Any) -> Array:
+    """A copy as doubles, with NaN where NumPy or astropy has masked an entry."""
+    numbers, mask = np.array(values, dtype=float), getattr(values, "mask", None)
+    return np.where(mask, np.nan, numbers) if isinstance(mask, np.ndarray | np.bool_) else numbers
+
+
 def as_numbers(values: Any, name: str) -> Array:
     """A fresh array of doubles. Masked entries become NaN."""
     try:
         if np.iscomplexobj(values):
             raise TypeError("they are complex")
-        numbers = np.array(values, dtype=float)
+        if np.asarray(values).dtype.kind in "Mm":  # as numbers, their unit would be an accident
+            raise TypeError("they are dates or durations: give the days or seconds from a start")
+        return unmasked(values)
     except (TypeError, ValueError) as error:
         raise DataError(f"{name} must hold real numbers ({error}).") from None
-    if isinstance(values, np.ma.MaskedArray):
-        numbers[np.ma.getmaskarray(values)] = np.nan
-    return numbers
 
 
 def as_column(values: Any, name: str, size: int | None = None) -> Array:
@@ -45,20 +50,3 @@ def require(valid: Array, values: Array, name: str, remedy: str) -> None:
         others = int((~valid).sum()) - 1
         more = f", and {others} more like it" if others else ""
         raise DataError(f"{name} is {values[first]:g} in row {first[0]} (from 0){more}. {remedy}")
-
-
-def unit_of(values: Any) -> str | None:
-    """The unit of an astropy quantity or column."""
-    return str(getattr(values, "unit", None) or "") or None
-
-
-def in_unit(values: Any, unit: str | None, name: str, power: int = 1) -> Any:
-    """An astropy quantity or column converted to `unit`. Plain numbers are taken to be in it."""
-    if unit is None or unit_of(values) is None:
-        return values
-    try:
-        return values.to(unit if power == 1 else f"({unit})^{power}").value
-    except (TypeError, ValueError):
-        raise DataError(
-            f"{name} is in {unit_of(values)}, which does not convert to {unit}. Check the units."
-        ) from None

@@ -10,9 +10,10 @@ import numpy as np
 import scipy
 
 from jeffreys.arrays import Array, checksum
-from jeffreys.data.columns import as_column, in_unit, require, unit_of
+from jeffreys.data.columns import as_column, require
 from jeffreys.data.inputs import Inputs, with_gaps
 from jeffreys.data.stated import StatedErrors
+from jeffreys.data.units import conversion, errors_in_unit, in_unit, unit_of
 from jeffreys.errors import DataError
 
 
@@ -44,6 +45,7 @@ class Data:
         confidence: The limits' confidence level. An upper limit that has one needs no error. A
             limit without one is a threshold: the result fell beyond it.
         x_name, y_name, x_unit, y_unit, source: Labels. Astropy quantities bring their own units.
+        column_units: The units of named columns, by name.
         notes: Sentences to show with every result, such as which rows were left out.
     """
 
@@ -65,6 +67,7 @@ class Data:
         y_name: str | None = None,
         x_unit: str | None = None,
         y_unit: str | None = None,
+        column_units: Mapping[str, str] | None = None,
         source: str | None = None,
         notes: Sequence[str] = (),
     ) -> None:
@@ -80,7 +83,7 @@ class Data:
             raise DataError("y is empty. Give at least one measurement.")
         require(np.isfinite(self.y), self.y, "y", "Mend that row or leave it out.")
         self.inputs = Inputs.of(
-            in_unit(x, x_unit, "x"), size, columns, x_name, x_unit or unit_of(x)
+            in_unit(x, x_unit, "x"), size, columns, x_name, x_unit or unit_of(x), column_units
         )
         self.upper_limit = _flags(upper_limit, "upper_limit", size)
         self.lower_limit = _flags(lower_limit, "lower_limit", size)
@@ -95,17 +98,19 @@ class Data:
         self.confidence = np.where(self.is_limit, level, np.nan)
         if sigma_x is not None:
             _require_one_x(self.inputs)
+            places = self.inputs.column("x").ravel()
+            sigma_x = errors_in_unit(sigma_x, self.inputs.unit("x"), "sigma_x", places)
         # Such a limit is as far above its threshold as the threshold is above zero.
         implied = np.where(self.upper_limit & (self.y > 0), self.y / (2 * self._sureness), np.nan)
         if sigma is None and cov is None and sigma_low is None and np.isfinite(implied).all():
             sigma = implied
         self.errors = StatedErrors.of(
             size,
-            sigma=in_unit(sigma, self.y_unit, "sigma"),
-            cov=in_unit(cov, self.y_unit, "The covariance", power=2),
-            sigma_low=in_unit(sigma_low, self.y_unit, "sigma_low"),
-            sigma_high=in_unit(sigma_high, self.y_unit, "sigma_high"),
-            sigma_x=in_unit(sigma_x, self.inputs.x_unit, "sigma_x"),
+            sigma=errors_in_unit(sigma, self.y_unit, "sigma", self.y),
+            cov=errors_in_unit(cov, self.y_unit, "The covariance", self.y, power=2),
+            sigma_low=errors_in_unit(sigma_low, self.y_unit, "sigma_low", self.y),
+            sigma_high=errors_in_unit(sigma_high, self.y_unit, "sigma_high", self.y),
+            sigma_x=sigma_x,
             optional=self.is_limit,
             missing=implied,
             about=self.y,
@@ -123,6 +128,7 @@ class Data:
         errors = self.errors
         return {name: getattr(self, name) for name in same} | {
             "columns": columns,
+            "column_units": dict(self.inputs.units),
             "sigma": errors.sigma,
             "cov": errors.cov,
             "sigma_low": errors.low,
@@ -205,8 +211,9 @@ class Data:
 
     def joined(self, more: "Data") -> "Data":
         """These rows and then `more`, whose errors are independent of theirs."""
-        for mine, theirs in ((self.x_unit, more.x_unit), (self.y_unit, more.y_unit)):
-            if mine and theirs and mine != theirs:
+        units = [(self.inputs.unit(n), more.inputs.unit(n)) for n in ("x", *self.inputs.names)]
+        for mine, theirs in (*units, (self.y_unit, more.y_unit)):
+            if mine and theirs and conversion(theirs, mine, differences=False) != 1:
                 raise DataError(f"The new data are in {theirs}, the first in {mine}. Convert them.")
         both = copy.copy(self)
         both.inputs = self.inputs.joined(more.inputs)

@@ -2,13 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
 from jeffreys.arrays import Array
-from jeffreys.data.columns import as_numbers, in_unit, require
+from jeffreys.data.columns import as_numbers, require
+from jeffreys.data.units import in_unit, required_factor, unit_of
 from jeffreys.errors import DataError, did_you_mean
 
 
@@ -21,18 +22,23 @@ def _named_columns(table: Any) -> dict[str, Any]:
     return {str(name): table[name] for name in names}
 
 
-def _numbers_or_text(values: Any, name: str) -> Array:
+def _numbers_or_text(values: Any, name: str, as_text: str = "US") -> Array:
+    """`as_text` lists the kinds of NumPy array that become text. M and m are times."""
     try:
         raw = np.asarray(values)
     except ValueError:
         raise DataError(f"The rows of {name} differ in length. Make them all the same.") from None
-    if raw.dtype.kind in "US" or (raw.dtype == object and isinstance(raw.flat[0], str)):
+    if raw.dtype.kind in as_text or (raw.dtype == object and isinstance(raw.flat[0], str)):
         return raw.astype(str)
     return as_numbers(values, name)
 
 
+def _units(columns: Mapping[str, Any]) -> dict[str, str]:
+    return {name: unit for name, column in columns.items() if (unit := unit_of(column))}
+
+
 def _same_length(columns: Mapping[str, Any], size: int | None) -> dict[str, Array]:
-    arrays = {name: _numbers_or_text(c, f"column {name!r}") for name, c in columns.items()}
+    arrays = {n: _numbers_or_text(c, f"column {n!r}", as_text="USMm") for n, c in columns.items()}
     size = size or next((len(array) for array in arrays.values() if array.ndim), 1)
     for name, array in arrays.items():
         if array.ndim and len(array) != size:
@@ -89,6 +95,8 @@ class Inputs:
     extra: Mapping[str, Array] = field(default_factory=dict)
     x_name: str | None = None
     x_unit: str | None = None
+    units: Mapping[str, str] = field(default_factory=dict)
+    """Those of the named columns that have one."""
 
     @classmethod
     def of(
@@ -98,10 +106,13 @@ class Inputs:
         extra: Mapping[str, Any] | None = None,
         x_name: str | None = None,
         x_unit: str | None = None,
+        units: Mapping[str, str] | None = None,
     ) -> Self:
         """Check and copy a user's x. Named columns may have gaps; an array may not."""
+        units = dict(units or {})
         if x is not None and _is_table(x):
-            x = _same_length(_named_columns(x), size)
+            units |= _units(x := _named_columns(x))
+            x = _same_length(x, size)
             size = next((len(column) for column in x.values()), size)
         elif x is not None:
             x = _numbers_or_text(x, "x")
@@ -117,20 +128,21 @@ class Inputs:
         if size == 0:
             raise DataError("x is empty. Give at least one point.")
         if extra is None or isinstance(extra, dict):  # any other mapping reads its columns lazily
+            units |= _units(extra or {})
             extra = _same_length(extra or {}, size)
-        return cls(x, size or 1, extra, x_name, x_unit)
+        return cls(x, size or 1, extra, x_name, x_unit, units)
 
     def like(self, x_new: Any) -> "Inputs":
         """New points, given in the form that x had, or by column name. None stands for these."""
         if x_new is None or isinstance(x_new, Inputs):
             return x_new or self
         if _is_table(x_new):
-            return self._like_table(_same_length(_named_columns(x_new), None))
-        x = _numbers_or_text(in_unit(x_new, self.x_unit, "x"), "x")
+            return self._like_table(_same_length(self._converted(x_new), None))
+        x = _numbers_or_text(in_unit(x_new, self.unit("x"), "x"), "x")
         if isinstance(self.x, dict):
             if len(self.x) > 1:
                 raise DataError(f"x had the columns {list(self.x)}. Give a dict with those keys.")
-            return Inputs.of(dict.fromkeys(self.x, x))
+            return Inputs.of(dict.fromkeys(self.x, x), units=self.units)
         if self.x is not None and x.dtype == self.x.dtype == float:
             x = self._like_array(x)
         return Inputs.of(x, x_name=self.x_name, x_unit=self.x_unit)
@@ -153,6 +165,17 @@ class Inputs:
                 )
         return found
 
+    def _converted(self, table: Any) -> dict[str, Any]:
+        """A table's columns in the units that these have."""
+        columns, stated = _named_columns(table), getattr(table, "units", None)
+        for name, column in columns.items():
+            own = stated.get(name) if isinstance(stated, Mapping) else None  # from `read_table`
+            if own and (unit := self.unit(name)) and own != unit:
+                columns[name] = column * required_factor(own, unit, name)
+            else:
+                columns[name] = in_unit(column, self.unit(name), name)
+        return columns
+
     def _like_array(self, x: Array) -> Array:
         width = self.x.shape[1:]
         if width in ((), (1,)) and x.shape[1:] in ((), (1,)):
@@ -168,7 +191,7 @@ class Inputs:
             x: Any = {name: columns[name] for name in self.x if name in columns}
         else:
             x = columns.get(self.x_name or "x", columns.get("x"))
-        return Inputs.of(x, size, columns, self.x_name, self.x_unit)
+        return Inputs.of(x, size, columns, self.x_name, self.x_unit, self.units)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -195,6 +218,12 @@ class Inputs:
             )
         raise DataError(f"There is no column {name!r}. {did_you_mean(name, self.names)}")
 
+    def unit(self, name: str) -> str | None:
+        """The unit of ``x`` or of a named column, if it is known."""
+        if not isinstance(self.x, dict):
+            return self.x_unit if name in ("x", self.x_name) else self.units.get(name)
+        return self.units.get(next(iter(self.x)) if name == "x" and len(self.x) == 1 else name)
+
     def coordinates(self, names: Sequence[str] | None = None) -> Array:
         """Positions as numbers, (m, k): the named columns, or else all of x."""
         names = names or (list(self.x) if isinstance(self.x, dict) else ["x"])
@@ -219,4 +248,4 @@ class Inputs:
         elif all(part.x is not None for part in parts):
             x = np.concatenate([part.x for part in parts])[rows]
         size = len(np.arange(sum(part.size for part in parts))[rows])
-        return Inputs(x, size, _Rows([p.extra for p in parts], rows), self.x_name, self.x_unit)
+        return replace(self, x=x, size=size, extra=_Rows([p.extra for p in parts], rows))

@@ -10,10 +10,15 @@ from typing import Any
 import numpy as np
 
 from jeffreys.arrays import Array
+from jeffreys.data.columns import unmasked
 from jeffreys.errors import ModelError, StorageError
 from jeffreys.parallel import Pool
 
 PROBES = 5  # single calls that a batch is checked against
+
+
+class WrongUnit(ModelError):
+    """A function returned a quantity whose numbers are not in the unit of y."""
 
 
 @dataclass
@@ -45,9 +50,7 @@ class Caller:
 def _doubles(returned: Any) -> Array:
     if returned is None or np.iscomplexobj(returned):
         raise TypeError(f"it returned {'None' if returned is None else 'complex numbers'}")
-    if isinstance(returned, np.ma.MaskedArray):
-        return np.array(np.ma.filled(returned.astype(float), np.nan))
-    return np.array(returned, dtype=float)  # a copy, in case the function reuses a buffer
+    return unmasked(returned)  # a copy, in case the function reuses a buffer
 
 
 def _call_singly(
@@ -60,7 +63,7 @@ def _call_singly(
                 returned = single(row.copy())
                 if not isinstance(returned, float):
                     returned = _doubles(returned)
-            except StorageError:  # a loaded result whose function was not handed back
+            except (StorageError, WrongUnit):  # such as a loaded result that lacks its function
                 raise
             except Exception as error:
                 raise ModelError(

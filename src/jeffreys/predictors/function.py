@@ -1,6 +1,7 @@
 """A Python function, written for one parameter set, as a predictor."""
 
 import inspect
+import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from jeffreys.arrays import Array, Values, count_sets
-from jeffreys.data import Inputs
+from jeffreys.data import Data, Inputs
+from jeffreys.data.units import conversion, unit_of
 from jeffreys.errors import ModelError, PriorError, did_you_mean
 from jeffreys.predictors.base import Curve, Prediction, Predictor
-from jeffreys.predictors.calling import BatchedFunction, Caller
+from jeffreys.predictors.calling import BatchedFunction, Caller, WrongUnit
 from jeffreys.priors import JointPrior
 
 
@@ -27,6 +29,15 @@ def _whole_if_it_is(value: float) -> float:
     return int(value) if value.is_integer() and abs(value) < 2**31 else value
 
 
+def _require_unit(own: Any, wanted: str) -> None:
+    """Only a quantity's numbers are used, so km for m, or km/m for 1, would go unnoticed."""
+    if not math.isclose(conversion(own, wanted, differences=False) or 1, 1):
+        raise WrongUnit(
+            f"The model returns {own}, but y is in {wanted or 'plain numbers'}. End the function "
+            f"with .to({wanted!r}), or with .value if its numbers are right as they are."
+        )
+
+
 @dataclass(frozen=True)
 class _Call:
     """Spreads rows of numbers over the function's arguments. It travels to the workers."""
@@ -36,13 +47,18 @@ class _Call:
     constants: Mapping[str, Any]
     places: Mapping[str, int | slice]
     integers: frozenset[str]
+    unit: str | None
+    """That of y, which is "" for plain numbers; None away from the data."""
 
     def _apply(self, arguments: dict[str, Any]) -> Any:
         for name in self.integers:
             arguments[name] = arguments[name].astype(int)
         for name, value in self.constants.items():
             arguments[name] = _fresh(value)
-        return self.function(*map(_fresh, self.positional), **arguments)
+        returned = self.function(*map(_fresh, self.positional), **arguments)
+        if self.unit is not None and unit_of(returned):
+            _require_unit(returned.unit, self.unit)
+        return returned
 
     def single(self, row: Array) -> Any:
         return self._apply({name: row[place] for name, place in self.places.items()})
@@ -116,7 +132,12 @@ class FunctionPredictor(Predictor):
                 )
         return positional, constants
 
-    def at(self, inputs: Inputs, prior: JointPrior, caller: Caller) -> Curve:
+    def against(self, data: Data, prior: JointPrior, caller: Caller) -> Curve:
+        return self.at(data.inputs, prior, caller, data.y_unit or "")
+
+    def at(
+        self, inputs: Inputs, prior: JointPrior, caller: Caller, unit: str | None = None
+    ) -> Curve:
         free = [name for name in self.parameters(prior.names) if name in prior.free]
         places: dict[str, int | slice] = {}
         width = 0
@@ -125,7 +146,7 @@ class FunctionPredictor(Predictor):
             places[name] = slice(width, width + length) if length else width
             width += length or 1
         integers = frozenset(n for n in free if prior.priors[n].discrete)
-        call = _Call(self.function, *self._constants(inputs, prior), places, integers)
+        call = _Call(self.function, *self._constants(inputs, prior), places, integers, unit)
         batch = None if self.vectorized is False else call.batch
         evaluate = BatchedFunction(call.single, batch, call.describe, inputs.size, caller)
 

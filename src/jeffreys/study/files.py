@@ -14,13 +14,13 @@ import jeffreys as jf
 from jeffreys import campaigns
 from jeffreys.arrays import Array
 from jeffreys.data import Data, Inputs
+from jeffreys.data.units import conversion, required_factor
 from jeffreys.errors import DataError, EmulatorError, PriorError
 from jeffreys.predictors import resolve_setting
 from jeffreys.priors import JointPrior
 from jeffreys.storage.fingerprint import file_digest
 from jeffreys.study import schema
 from jeffreys.tables import Matrix, Table, TableWarning, read_covariance, read_data, read_table
-from jeffreys.tables.units import conversion
 
 _RUN_LABEL = re.compile(r"(run|design([ _]?point)?|point|sample)([ _]?(id|no|number))?|id", re.I)
 _REMARKS = re.compile(r"(note|comment|remark)s?", re.I)
@@ -182,6 +182,10 @@ def _x_from(table: Table, known: Inputs | None) -> Any:
         for name in wanted
         if name in table
     }
+    for name in columns.keys() & (known.units if known else ()):
+        if known and (unit := table.column(name).unit) and unit != known.units[name]:
+            factor = required_factor(unit, known.units[name], f"{table.source}: {name}")
+            columns[name] = columns[name] * factor
     if known is None or isinstance(known.x, dict):
         return table[0] if len(table.names) == 1 and not known else columns
     own = next((name for name in (known.x_name, "x") if name and name in table), None)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from jeffreys.arrays import Array
+from jeffreys.data.units import unit_of
 from jeffreys.errors import DataError, JeffreysError, did_you_mean
 from jeffreys.tables.cells import Unusable
 from jeffreys.tables.column import Column
@@ -61,9 +62,8 @@ def from_memory(table: Any, source: str) -> Table:
 
 
 def _unit(values: Any) -> str | None:
-    is_dated = getattr(getattr(values, "dtype", None), "kind", "") in ("M", "m")
-    unit = None if is_dated or hasattr(values, "isna") else getattr(values, "unit", None)
-    return None if unit is None or str(unit) in ("", "---") else str(unit)
+    unit = unit_of(values)
+    return None if unit == "---" else unit  # CDS writes that for a pure number
 
 
 def _cells(values: Any) -> Array:

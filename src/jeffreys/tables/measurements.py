@@ -91,6 +91,7 @@ def read_data(
         role: _error(table, role, parts, chosen.upper | chosen.lower, cov is not None)
         for role, parts in chosen.errors.items()
     }
+    units = table.units | {part.name: part.unit for part in chosen.x}
     try:
         data = Data(
             _x_values(table, chosen.x, single is not None, allow_missing),
@@ -108,6 +109,7 @@ def read_data(
             y_name=chosen.y.name,
             x_unit=single.unit if single else None,
             y_unit=chosen.y.unit,
+            column_units={name: unit for name, unit in units.items() if unit},
             source=table.source,
             notes=table.notes,
         )

@@ -8,12 +8,13 @@ import numpy as np
 
 from jeffreys.arrays import Array
 from jeffreys.data import as_column
+from jeffreys.data.units import conversion, is_percent, unit_of
 from jeffreys.errors import DataError, FormulaError, OptionError
 from jeffreys.tables.cells import is_missing
 from jeffreys.tables.column import Column
 from jeffreys.tables.expressions import Result, evaluate, holds, refuse_gaps
 from jeffreys.tables.table import Key, Table
-from jeffreys.tables.units import conversion, is_percent, unit_in_suffix
+from jeffreys.tables.units import unit_in_suffix
 
 _TRUE = ("1", "true", "t", "yes", "y")
 _FALSE = ("0", "false", "f", "no", "n")
@@ -78,8 +79,7 @@ def errors(table: Table, choice: Any, role: str, of: Quantity) -> list[Quantity]
     if not is_key(choice):
         if np.ndim(choice) or isinstance(choice, bool):
             raise OptionError(f"{role} must be a column, a list of columns, a formula or a float.")
-        unit = str(getattr(choice, "unit", "")) or None
-        given = Quantity(role, as_column(choice, role, len(table)), unit)
+        given = Quantity(role, as_column(choice, role, len(table)), unit_of(choice))
         return [_converted(table, given, of)]
     part = quantity(table, choice)
     if part.position is not None and part.position == of.position:

@@ -1,7 +1,6 @@
-"""Units: finding them in a column's heading, and converting between them."""
+"""Finding the unit in a column's heading."""
 
 import re
-import warnings
 
 _SYMBOL = (
     r"(?:[TGMkcmuµμnpf]?(?:eV|EV|Hz|Jy|pc|yr|barn|bar|Pa|mol|rad|mag|Ohm|[Ωmsg]|[VAWJKTNb])"
@@ -15,15 +14,10 @@ _QUALIFIER = re.compile(
     r"stat|sys|tot|abs|rel|rms|obs|exp|err|upper|lower|high|low|std|sd$|\d.?(σ|sigma)|\d+ ?%",
     re.IGNORECASE,
 )
-_CELSIUS = r"°C|deg_?C"
 
 
 def is_common_unit(text: str) -> bool:
     return _COMMON.fullmatch(text) is not None
-
-
-def is_percent(unit: str | None) -> bool:
-    return unit in ("%", "percent", "pct")
 
 
 def unbracket(text: str) -> str:
@@ -48,40 +42,3 @@ def unit_in_suffix(name: str) -> str | None:
     """The unit that a name such as ``flux_mJy`` or ``error %`` ends with."""
     *stem, suffix = re.split(r"[_ /]", name)
     return suffix if stem and is_common_unit(suffix) else None
-
-
-def conversion(unit: str, target: str, *, differences: bool) -> float | None:
-    """The factor that takes numbers in `unit` to `target`, or None if no factor does.
-
-    Between scales with different zeros, such as °C and K or dex(g) and dex(kg), only `differences`
-    convert. Their factor is positive, since they stand for errors.
-    """
-    if unit == target or (is_percent(unit) and is_percent(target)):
-        return 1.0
-    from astropy import units
-
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", units.UnitsWarning)
-            start, end = (units.Unit(_astropy_spelling(text)) for text in (unit, target))
-        # astropy's `to` on a logarithmic unit gives the image of 1, which is no factor.
-        steps = [getattr(scale, "function_unit", scale) for scale in (start, end)]
-        factor = float(steps[0].to(steps[1]))
-    except (ValueError, TypeError):
-        return None
-    if differences:
-        return abs(factor)
-    zeros = [
-        (getattr(scale, "physical_unit", None), bool(re.fullmatch(_CELSIUS, text)))
-        for scale, text in ((start, unit), (end, target))
-    ]
-    return factor if zeros[0] == zeros[1] else None
-
-
-def _astropy_spelling(unit: str) -> str:
-    unit = re.sub(r"\b([KMGT]?)EV\b", lambda match: match[1].replace("K", "k") + "eV", unit)
-    unit = re.sub(r"\b([NPF])B\b", lambda match: match[1].lower() + "b", unit)
-    unit = re.sub(r"\b([muµμnpf]?)b\b", r"\1barn", unit)
-    unit = re.sub(r"\b(mag|day|count|micron|degree|erg)s\b", r"\1", unit)
-    # A step of one degree Celsius is one kelvin.
-    return re.sub(_CELSIUS, "K", unit).replace("µ", "u").replace("μ", "u")
