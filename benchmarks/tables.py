@@ -6,7 +6,6 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -28,19 +27,12 @@ def fresh_process(call: str, path: Path, separator: str) -> float:
     return float(subprocess.check_output([sys.executable, "-c", code, path, separator]))
 
 
-def without_pandas(path: Path) -> object:
-    """As in a process that has not loaded pandas, such as the command line's."""
-    with mock.patch.dict(sys.modules, pandas=None):
-        return jf.read_table(path)["y"]
-
-
 def readers(path: Path, separator: str) -> dict[str, Callable[[], object]]:
     """Each gives the column y."""
     comma = separator == ","
     return {
         "jeffreys.read_table": lambda: jf.read_table(path)["y"],
         "jeffreys.read_data": lambda: jf.read_data(path, "x", "y", "sigma").y,
-        "jeffreys, no pandas": lambda: without_pandas(path),
         "numpy.loadtxt": lambda: np.loadtxt(path, delimiter="," if comma else None, skiprows=1)[
             :, 1
         ],

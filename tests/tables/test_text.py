@@ -5,12 +5,11 @@ import subprocess
 import sys
 
 import numpy as np
-import pandas
 import pytest
 from numpy.testing import assert_array_equal
 
 import jeffreys as jf
-from jeffreys.tables import TableWarning, delimited, table, text
+from jeffreys.tables import TableWarning, clean, delimited, table, text
 
 VALUES = [[1.5, -20.25, 0.5], [2.5, 30.0, 0.25], [4.0, 1200.5, 1.0]]
 COMMAS = "1.5,-20.25,0.5\n2.5,30,0.25\n4,1200.5,1\n"
@@ -254,9 +253,9 @@ def test_limits_on_size(saved, monkeypatch):
     "late", ["", "\n", "# 7,8,9\n", "7,,9\n", "7,8\n", "7,8,9,1\n", "7,8D0,9\n"]
 )
 @pytest.mark.parametrize("name", ["long.csv", "long.csv.gz"])
-@pytest.mark.parametrize("pandas_is_loaded", [False, True])
-def test_a_long_file_keeps_its_line_numbers(tmp_path, monkeypatch, late, name, pandas_is_loaded):
-    monkeypatch.setitem(sys.modules, "pandas", pandas if pandas_is_loaded else None)
+@pytest.mark.parametrize("huge_cells", [1, clean.HUGE_CELLS])
+def test_a_long_file_keeps_its_line_numbers(tmp_path, monkeypatch, late, name, huge_cells):
+    monkeypatch.setattr(clean, "HUGE_CELLS", huge_cells)
     rows = 2 * delimited.SAMPLE_ROWS
     content = ("title\na,b,c\n" + "1,2,3\n" * rows + late + "4,5,6\n").encode()
     (tmp_path / name).write_bytes(gzip.compress(content) if name.endswith("gz") else content)
@@ -265,6 +264,14 @@ def test_a_long_file_keeps_its_line_numbers(tmp_path, monkeypatch, late, name, p
     assert read.lines[-1] == content.count(b"\n")
     assert read.column("b").values[-1] == 5
     assert np.isnan(read.column("b").values).sum() == (late in ("7,,9\n", "7,8\n", "7,8,9,1\n"))
+
+
+@pytest.mark.parametrize("huge_cells", [1, clean.HUGE_CELLS])
+def test_a_long_file_gives_the_nearest_doubles(saved, monkeypatch, huge_cells):
+    monkeypatch.setattr(clean, "HUGE_CELLS", huge_cells)
+    cells = [f"{value:.40f}" for value in np.geomspace(1e-25, 1e5, 2 * delimited.SAMPLE_ROWS)]
+    read = jf.read_table(saved("a,b\n" + "".join(f"1,{cell}\n" for cell in cells)))
+    assert read["b"].tolist() == list(map(float, cells))
 
 
 def test_plain_text_needs_neither_astropy_nor_pandas(saved):

@@ -1,7 +1,6 @@
 """The quick way through a long text table: a compiled reader, if the rows turn out to be clean."""
 
 import csv
-import sys
 from pathlib import Path
 from typing import IO
 
@@ -11,6 +10,7 @@ from jeffreys.arrays import Array
 from jeffreys.tables.table import check_size
 from jeffreys.tables.text import open_bytes
 
+HUGE_CELLS = 10**6  # from here on, the speed of pandas repays the time that it takes to load
 _CHUNK_BYTES = 2**18
 # These may begin a comment, cut a cell short, or open a quotation that NumPy would not see.
 _UNCLEAN = (b"#", b"%", b"!", b"//", b"`", b"\0", b' "')
@@ -31,7 +31,8 @@ def read_clean(
             return None
         check_size(path.name, count, len(numeric))
         file.seek(start)
-        columns = _with_pandas(file, separator) if all(numeric) else None
+        is_huge = count * len(numeric) >= HUGE_CELLS
+        columns = _with_pandas(file, separator) if all(numeric) and is_huge else None
     if not columns and any(numeric):
         columns = _with_numpy(path, skipped, numeric, separator, encoding)
     if not columns:
@@ -55,9 +56,10 @@ def _count_lines(file: IO[bytes]) -> int | None:
 
 
 def _with_pandas(file: IO[bytes], separator: str | None) -> list[Array] | None:
-    """From 3.1 pandas rounds as exactly as NumPy, in half the time; but loading it takes longer."""
-    pandas = sys.modules.get("pandas")
-    if pandas is None or np.lib.NumpyVersion(pandas.__version__) < "3.1.0":
+    """Before 3.1 its quick reader drops the digits past the 17th, leading zeros included."""
+    import pandas
+
+    if np.lib.NumpyVersion(pandas.__version__) < "3.1.0":
         return None
     try:
         frame = pandas.read_csv(
