@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jeffreys.arrays import Array, Values
+from jeffreys.covariance import triangular_root
 from jeffreys.fitting.climbing import Terrain, along, by_label, climb, label_mask, stretch
 from jeffreys.fitting.evaluator import Evaluator
 from jeffreys.fitting.goodness import Goodness, goodness_of_fit
@@ -143,8 +144,7 @@ def _least_squares_errors(slopes: Array) -> Array:
         return np.full(slopes.shape[1], np.nan)
     norms = np.linalg.norm(slopes, axis=0)
     norms[norms == 0] = 1
-    square = np.linalg.qr(np.vstack([slopes / norms, np.zeros((len(norms),) * 2)]), mode="r")
-    _, sizes, axes = np.linalg.svd(square)
+    _, sizes, axes = np.linalg.svd(triangular_root(slopes / norms))
     known = sizes > 1e-13
     errors = np.linalg.norm(axes[known] / sizes[known, None], axis=0) / norms
     return np.where((np.abs(axes[~known]) > 1e-6).any(axis=0), np.inf, errors)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jeffreys.arrays import Array
-from jeffreys.engines.weighted import triangular_root
+from jeffreys.covariance import triangular_root
 from jeffreys.optimise import least_squares, maximise
 from jeffreys.priors import JointPrior
 

@@ -13,9 +13,10 @@ import numpy as np
 from scipy import linalg, special
 
 from jeffreys.arrays import Array, Values, blocks, take_sets
+from jeffreys.covariance import jacobi_svd, triangular_root
 from jeffreys.densities import log_phi
 from jeffreys.engines import Integral, Target
-from jeffreys.fitting.linear import Linear, System, is_box, triangle
+from jeffreys.fitting.linear import Linear, System, is_box
 from jeffreys.fitting.quadrature import DRAWS, by_quadrature
 from jeffreys.priors import MultivariateNormal
 
@@ -84,11 +85,10 @@ class Collapse:
             np.allclose(sd, sd[:, :1] * shape, rtol=1e-9, atol=0) and np.isfinite(design).all()
         ):
             return None
-        # Jacobi's method keeps the small singular values of a badly scaled basis.
-        sizes, left, right, work, _, failed = linalg.lapack.dgejsv(
-            design * shape, joba=0, jobr=0, jobp=0
-        )
-        return None if failed else _Spectrum(shape, left, sizes * work[0] / work[1], right)
+        try:
+            return _Spectrum(shape, *jacobi_svd(design * shape))
+        except linalg.LinAlgError:
+            return None
 
     def _integrate(
         self, system: System, mean: Array, sd: Array, noise: Array | None
@@ -109,7 +109,7 @@ class Collapse:
         stack = np.zeros((sets, rows + k, k + 1))
         stack[:, :rows, :k] = self._rooted(system.design) * (system.scale[:, None] * sd)[:, None]
         stack[:, :rows, k], stack[:, rows:, :k] = residual, np.eye(k)
-        upper = triangle(stack)
+        upper = triangular_root(stack)
         pivots = np.abs(np.diagonal(upper, axis1=1, axis2=2))
         log_integral = system.log_peak - 0.5 * pivots[:, k] ** 2 - np.log(pivots[:, :k]).sum(axis=1)
         if noise is None:

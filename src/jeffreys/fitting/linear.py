@@ -8,7 +8,9 @@ import numpy as np
 from scipy import linalg
 
 from jeffreys.arrays import Array, Values, blocks, count_sets, take_sets
+from jeffreys.covariance import triangular_root
 from jeffreys.data import StatedErrors
+from jeffreys.densities import log_normal
 from jeffreys.fitting.evaluator import Evaluator
 from jeffreys.models import Likelihood
 from jeffreys.models.basis import basis_at, linear_among
@@ -32,13 +34,6 @@ class System:
         if len(self.design) == 1:
             return self.scale[:, None] * (self.target - coefficients @ self.design[0].T)
         return self.scale[:, None] * (self.target - (self.design @ coefficients[..., None])[..., 0])
-
-
-def triangle(matrix: Array) -> Array:
-    """The square R of a QR factorisation, for matrices that may be wider than tall."""
-    rows, columns = matrix.shape[-2:]
-    padding = [(0, 0)] * (matrix.ndim - 2) + [(0, max(0, columns - rows)), (0, 0)]
-    return np.asarray(np.linalg.qr(np.pad(matrix, padding) if rows < columns else matrix, "r"))
 
 
 def _uses(term: Likelihood) -> set[str]:
@@ -139,9 +134,17 @@ class Linear:
 
     @property
     def calls_per_set(self) -> int:
-        """A function that is only declared linear is called again for each column."""
+        """For one system. A function that is only declared linear is called for each column."""
         differenced = sum(not term.model.predictor.thread_safe for term in self._terms)
-        return 1 + (not self._fixed_basis) * differenced * (int(self.mask.sum()) + 1)
+        columns = (not self._fixed_basis) * differenced * (int(self.mask.sum()) + 1)
+        return (not self.is_fixed) + columns + sum(term.calls_per_set for term in self._others)
+
+    @property
+    def calls_per_draw(self) -> int:
+        """To draw β for one set of the other parameters, and then to find its likelihood."""
+        if self.is_fixed and not self.prior.constraints:
+            return 2 * self.calls_per_set
+        return self.calls_per_set + 1 + sum(term.calls_per_set for term in self._others)
 
     def coefficients(self, values: Values) -> Array:
         """β, (n, k)."""
@@ -194,7 +197,7 @@ class Linear:
         """A fixed system, reduced to k + 1 rows."""
         with np.errstate(all="ignore"):
             whole = self._whitened(self._example, whiten=self._scatter is None)
-        square = triangle(np.concatenate([whole.design, whole.target[..., None]], axis=-1))
+        square = triangular_root(np.concatenate([whole.design, whole.target[..., None]], axis=-1))
         return System(square[..., :-1], square[..., -1], whole.scale, whole.log_peak)
 
     def systems(self, values: Values) -> Iterator[tuple[slice, System]]:
@@ -210,7 +213,7 @@ class Linear:
         scale, log_peak = np.ones(sets), np.broadcast_to(system.log_peak, sets)
         if self._scatter is not None:
             size, variance = len(self._terms[0].data), self._scatter(values)
-            scale, log_peak = variance**-0.5, -0.5 * size * np.log(2 * np.pi * variance)
+            scale, log_peak = variance**-0.5, size * log_normal(np.zeros(1), variance)
         for term in self._others:
             self.evaluator.spend(sets)
             log_peak = log_peak + term(values)
@@ -260,7 +263,7 @@ class Linear:
         A large residual costs plain QR digits in proportion to the condition number squared.
         """
         solved = self.solved(one_set)
-        upper, zeroed = triangle(self.design(one_set)), self._zeroed(one_set)
+        upper, zeroed = triangular_root(self.design(one_set)), self._zeroed(one_set)
         if not (np.abs(upper.diagonal()) > 1e-12 * np.linalg.norm(upper, axis=0)).all():
             return solved
         self.evaluator.spend(1)

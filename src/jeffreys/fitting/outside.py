@@ -7,8 +7,8 @@ import numpy as np
 
 from jeffreys.arguments import fixed_seed
 from jeffreys.arrays import Array, Seed
+from jeffreys.covariance import triangular_root
 from jeffreys.engines.outside import FOLDS, Bridge, bridge_draws
-from jeffreys.engines.weighted import triangular_root
 from jeffreys.errors import DataError, ModelError, OptionError, did_you_mean
 from jeffreys.fitting.evaluator import batched_over
 from jeffreys.fitting.options import Options

@@ -32,6 +32,8 @@ def by_quadrature(
     """
     low, high, calls = -REACH, REACH, 0
     for _ in range(MOST_GRIDS):
+        if calls + points > DRAWS:
+            return None
         z = np.linspace(low, high, points)
         log_l, calls = log_likelihood(z[:, None]), calls + points
         heights = log_l + log_phi(z)

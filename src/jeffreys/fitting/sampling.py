@@ -57,13 +57,24 @@ def sample_directly(evaluator: Evaluator, integrate: Integrate) -> Sampled:
 
 
 def sample_collapsed(
-    collapse: Collapse, integrate: Integrate, tolerance: float, rng: np.random.Generator
+    collapse: Collapse,
+    integrate: Integrate,
+    tolerance: float,
+    rng: np.random.Generator,
+    most_draws: int | None = None,
 ) -> Sampled | None:
     """None if the closed form turns out not to serve, as when walls cut the posterior deeply."""
     target, linear = collapse.target(), collapse.linear
     integral = collapse.by_quadrature(rng) or (
         integrate(target) if target.dim else _integral_over_nothing(target, EXACT_DRAWS)
     )
+    if most_draws is not None and len(integral.latent) > most_draws:
+        integral = dataclasses.replace(
+            integral,
+            latent=integral.latent[:most_draws],
+            mode_of_draw=integral.mode_of_draw[:most_draws],
+            ess=min(integral.ess, most_draws),
+        )
     values, latent, log_weights = collapse.complete(integral.latent, rng)
     log_z, error, kept = integral.log_z, integral.log_z_error, np.ones(len(latent), bool)
     if collapse.has_walls:

@@ -98,16 +98,24 @@ class _Run:
             # A small first batch, so that little is lost on a function that cannot take one.
             self.evaluator.log_likelihood(self.prior.sample(7, np.random.default_rng(0)))
         self.linear = find_linear(self.evaluator)
+        if self.linear is not None and not self._affords(self.linear):
+            self.linear = None
         if self.linear is not None:
             collapse = Collapse(self.linear)
             # A checkpoint follows one run of the engine, and walls may call for a second.
             kept, self.checkpoint = self.checkpoint, None if collapse.has_walls else self.checkpoint
-            integrate = self._integrate
-            if sampled := sample_collapsed(collapse, integrate, self.options.tolerance, self.rng):
+            is_capped = self.options.max_calls and self.linear.calls_per_draw
+            draws, tolerance = engines.FEWEST_DRAWS if is_capped else None, self.options.tolerance
+            if sampled := sample_collapsed(collapse, self._integrate, tolerance, self.rng, draws):
                 return sampled
             self.checkpoint = kept if collapse.has_walls else None
             self.linear = self.linear if collapse.has_walls and self.linear.is_fixed else None
         return sample_directly(self.evaluator, self._integrate)
+
+    def _affords(self, linear: Linear) -> bool:
+        """Whether `max_calls` pays for drawing the linear parameters, and for as much besides."""
+        needed = 2 * engines.FEWEST_DRAWS * linear.calls_per_draw
+        return needed <= (self.options.max_calls or np.inf)
 
     def _integrate(self, target: engines.Target) -> engines.Integral:
         options, checkpoint = self.options, self.checkpoint
@@ -119,9 +127,8 @@ class _Run:
             each = max((t.calls_per_set for t in self.evaluator.likelihoods.values()), default=1)
             left = options.max_calls - self.caller.calls - for_polish
             if self.linear and target.dim < self.prior.dim:
-                each *= self.linear.calls_per_set
-                # Each draw is afterwards completed with its linear parameters, and scored.
-                left -= min(left / 2, 2 * engines.FEWEST_DRAWS * each)
+                each = max(1, self.linear.calls_per_set)
+                left -= engines.FEWEST_DRAWS * self.linear.calls_per_draw
             calls = max(1, int(left) // each)
         seconds = options.max_seconds and max(1e-3, self.deadline - time.monotonic())
         rows = sum(len(part.data) for part in self.problem.parts.values())
