@@ -253,3 +253,11 @@ def test_widening(text, wider):
 def test_refusals(build, message):
     with pytest.raises(PriorError, match=message):
         JointPrior({"a": p.Normal(0, 1), "b": build()})
+
+
+@pytest.mark.skipif(not hasattr(stats, "Binomial"), reason="SciPy has these from 1.16")
+def test_scipys_newer_classes_are_told_apart_by_their_steps():
+    coin = JointPrior({"a": stats.Binomial(n=10, p=0.3)})
+    assert coin.discrete.all() and not JointPrior({"a": 1e30 * stats.Normal()}).discrete.any()
+    counts = np.arange(11.0)
+    np.testing.assert_allclose(coin.log_density({"a": counts}), stats.binom.logpmf(counts, 10, 0.3))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+import jeffreys as jf
 from jeffreys import priors as p
 from jeffreys.errors import PriorError
 from jeffreys.priors import JointPrior, TransformPrior
@@ -195,3 +196,9 @@ def test_transform_has_walls_and_constraints_but_no_density():
         joint.log_density(values)
     with pytest.raises(PriorError, match="1 values for 2 names"):
         TransformPrior(lambda u: u[:1], ["a", "b"])
+
+
+def test_a_model_keeps_its_constraints_whatever_form_its_priors_take():
+    priors = {"a": jf.Normal(0, 1), "b": jf.Normal(0, 1)}
+    model = jf.Model("a + b*x", jf.Model("a + b*x", priors).prior, constraints="a < b")
+    assert model.prior.constraints == model.replaced(priors=priors).prior.constraints == ("a < b",)

@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+import jeffreys as jf
 from jeffreys import priors as p
 from jeffreys.errors import PriorError
 from jeffreys.priors import parse_prior
@@ -147,3 +148,9 @@ def test_any_text_gives_a_prior_or_a_prior_error(text):
         assert "Cannot use the prior" in str(error)
     else:
         assert parse_prior(str(prior)) == prior
+
+
+@pytest.mark.parametrize("text", ["rayleigh(0.2)", "scipy.halfnorm(2)", "invgamma(2, 3)"])
+def test_a_width_is_not_taken_for_a_shift(text):
+    with pytest.raises(jf.PriorError, match="loc= or scale="):
+        jf.Model("a", {"a": text})

@@ -95,11 +95,12 @@ def serve(parcel: Parcel, items: Sequence[Any], threads: int | None = None) -> b
 def _pack_error(error: Exception) -> bytes:
     trace = "".join(traceback.format_exception(error))
     # An exception whose constructor takes other arguments than it stores does not unpickle.
-    for candidate in (error, _Unconstructed(error)):
+    candidates: tuple[Any, ...] = error, _Unconstructed(error)
+    for candidate in candidates:
         with suppress(Exception):
             arrived = pickle.loads(cloudpickle.dumps(candidate))
             if str(arrived) == str(error):
-                return cloudpickle.dumps(Reply([trace], 0.0, candidate))  # type: ignore[arg-type]
+                return cloudpickle.dumps(Reply([trace], 0.0, candidate))
     return cloudpickle.dumps(Reply([trace], 0.0, ModelError(f"The function raised {error!r}.")))
 
 

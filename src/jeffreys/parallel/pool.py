@@ -187,8 +187,9 @@ def _hire(workers: int | None, executor: Any) -> "Crew":
 
         if isinstance(executor, distributed.Client):
             return Cluster(executor)
-        if isinstance(executor, distributed.cfexecutor.ClientExecutor):
-            return Cluster(executor._client, executor)
+        # Dask's executor shows its client by no public name. Without one it is any executor.
+        if isinstance(client := getattr(executor, "_client", None), distributed.Client):
+            return Cluster(client, executor)
     return crews.Crew(executor)
 
 

@@ -191,7 +191,10 @@ class Modern(Foreign):
                 f"{distribution} has array arguments. Use one prior a parameter, or the frozen "
                 "form, as in scipy.stats.t(df=[3, 4])."
             )
-        self.discrete = any(k.__name__ == "DiscreteDistribution" for k in type(distribution).mro())
+        # SciPy exports no class for its discrete kind, whose distribution function has steps.
+        with np.errstate(all="ignore"):
+            quantile = distribution.icdf(1 / np.e)
+            self.discrete = bool(quantile % 1 == 0 and distribution.cdf(quantile) > 1 / np.e + 1e-9)
         super().__init__(None, None)
 
     def _call(self, method: str, x: Array, arguments: tuple[Array, ...]) -> Array:

@@ -49,8 +49,7 @@ class JointPrior:
         self._dependent = [batch for batch in self._batches if batch.prior.parents]
         if self._dependent:
             check_arguments(self._batches, self.fixed, self.dim)
-        single = isinstance(constraints, str) or callable(constraints)
-        self.constraints: tuple[Constraint, ...] = (constraints,) if single else tuple(constraints)  # type: ignore[assignment]
+        self.constraints = _listed(constraints)
         examples = self.from_latent(probe_points(self.dim)) if self.constraints else {}
         try:
             self._conditions = [
@@ -218,6 +217,10 @@ class JointPrior:
                 )
         return JointPrior(self._given() | dict(changes), self.constraints)
 
+    def constrained_by(self, constraints: Sequence[Constraint]) -> "JointPrior":
+        """The same, with further constraints."""
+        return JointPrior(self._given(), self.constraints + _listed(constraints))
+
     @staticmethod
     def merge(priors: "Iterable[JointPrior] | Mapping[str, JointPrior]") -> "JointPrior":
         """One prior for several models, in which a name means the same parameter in each."""
@@ -262,6 +265,12 @@ class JointPrior:
         n = count_sets(values)
         fixed = {name: np.full(n, x) for name, x in self.fixed.items() if name not in values}
         return fixed | {name: np.asarray(column, float) for name, column in values.items()}
+
+
+def _listed(constraints: Constraint | Sequence[Constraint]) -> tuple[Constraint, ...]:
+    if isinstance(constraints, str) or callable(constraints):
+        return (constraints,)
+    return tuple(constraints)
 
 
 def _read(priors: Mapping[str, Any]) -> dict[str, Prior | float]:

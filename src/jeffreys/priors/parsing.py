@@ -46,9 +46,10 @@ def as_prior(given: Any) -> Prior | float:
         return parse_prior(given)
     if isinstance(given, int | float | np.number | np.ndarray) and np.ndim(given) == 0:
         return _fixed(given)
-    if type(given).__name__ == "multivariate_normal_frozen":
+    # SciPy does not export the classes of its frozen distributions.
+    if isinstance(given, type(scipy.stats.multivariate_normal())):
         return MultivariateNormal(given.mean, given.cov)
-    if type(given).__name__ == "dirichlet_frozen":
+    if isinstance(given, type(scipy.stats.dirichlet([1, 1]))):
         return Dirichlet(given.alpha)
     if (prior := from_scipy(given)) is None:
         raise PriorError(
@@ -97,6 +98,7 @@ def _read(text: str, depth: int) -> Prior | float:
         else:
             positional.append(read)
     if kind is None:
+        _refuse_lone_shift(family, positional, named)
         return from_family(family, positional, named)
     signature = inspect.signature(kind)
     try:
@@ -130,6 +132,18 @@ def _scipy_family(name: str) -> Any:
         hint = did_you_mean(name, [*_KINDS, *families])
         raise PriorError(f"No distribution is called {name!r}, here or in SciPy. {hint}")
     return families[name.lower()]
+
+
+def _refuse_lone_shift(family: Any, positional: list[Any], named: dict[str, Any]) -> None:
+    """Nearly everyone who writes ``rayleigh(0.2)`` means a scale, where SciPy sees a shift."""
+    is_continuous = isinstance(family, scipy.stats.rv_continuous)
+    if is_continuous and len(positional) == family.numargs + 1 and "scale" not in named:
+        if family.name == "vonmises":  # its scale is its period, which nobody means to change
+            return
+        raise PriorError(
+            f"SciPy's {family.name} would take {positional[-1]} for a shift, not for a width. "
+            "Say which is meant, with loc= or scale=."
+        )
 
 
 def _role(kind: type[Prior] | None, position: int) -> str | None:

@@ -40,7 +40,10 @@ class Opaque(Prior):
     def from_latent(self, z: Array, *arguments: Any) -> Array:
         raise PriorError(_NO_DENSITY)
 
-    to_latent = log_density = from_latent  # type: ignore[assignment]
+    def to_latent(self, x: Array, *arguments: Any) -> Array:
+        raise PriorError(_NO_DENSITY)
+
+    log_density = to_latent
 
     def __repr__(self) -> str:
         return "<unit-cube transform>"

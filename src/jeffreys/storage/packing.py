@@ -25,7 +25,7 @@ Place: TypeAlias = tuple[Any, ...]
 """The fields, keys and positions that lead from a result to a part of it."""
 Check: TypeAlias = Callable[[Any, Place], None]
 
-_SEQUENCES: dict[str, type] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
+_SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
 
 
 class Packer:
@@ -64,7 +64,7 @@ class Packer:
             return ["dict", [[self.pack(k), self.pack(item, hint)] for k, item in value.items()]]
         for tag, sequence in _SEQUENCES.items():
             if isinstance(value, sequence) and not _is_ours(type(value)):
-                return [tag, [self.pack(item, hint) for item in value]]  # type: ignore[attr-defined]
+                return [tag, [self.pack(item, hint) for item in value]]
         if callable(value):
             return ["function", outline(value)]
         raise StorageError(
