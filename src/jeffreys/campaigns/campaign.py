@@ -4,6 +4,7 @@ import numbers
 from collections.abc import Generator, Sequence
 from contextlib import ExitStack, closing
 from functools import partial
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -103,11 +104,12 @@ class Campaign:
             )
         if not self.store.has_success:  # nothing to lose, and the cause may have been mended
             self.store.describe(header, afresh=header != old or not self.store.starts)
-        elif header != old:
-            self._compare(old, header)
+        elif (files := self.store.changed_inputs()) or header != old:
+            self._compare(old, header, [f"`{Path(name).name}`" for name in files])
             self.store.describe(header)
+            self.store.note_inputs(files)
 
-    def _compare(self, old: dict[str, Any], new: dict[str, Any]) -> None:
+    def _compare(self, old: dict[str, Any], new: dict[str, Any], files: list[str]) -> None:
         start = f"The store {self.store.folder} was made with"
         if old["labels"] != new["labels"]:
             raise StorageError(
@@ -120,7 +122,7 @@ class Campaign:
             )
         for what, changed in (
             ("other priors", self.space.changes(old["priors"])),
-            ("another simulator", changes(old["simulator"], new["simulator"])),
+            ("another simulator", changes(old["simulator"], new["simulator"]) + files),
         ):
             if changed and not self._same:
                 raise StorageError(

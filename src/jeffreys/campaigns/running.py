@@ -7,7 +7,8 @@ import tempfile
 import time
 import traceback
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, replace
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -15,6 +16,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from jeffreys.arrays import Array
+from jeffreys.campaigns.inputs import noting_inputs
 from jeffreys.campaigns.processes import RunFailed, call_apart
 from jeffreys.campaigns.program import Program
 from jeffreys.data.columns import as_numbers
@@ -41,6 +43,8 @@ class Outcome:
     reason: str = ""
     log: str = ""
     seconds: float = 0.0
+    inputs: Mapping[str, bool] = field(default_factory=dict)
+    """The files that a function read, and whether each was there before the run."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ class Runner:
                 outcome, printed = call_apart(self._parcel, job.parameters, self.timeout)
                 outcome = replace(outcome, log=printed + outcome.log)
             else:
-                outcome = _call(self.simulator, job.parameters)
+                outcome = _call(self.simulator, self.folder is not None, job.parameters)
         except RunFailed as failure:
             outcome = Outcome(reason=failure.reason, log=failure.log)
         if outcome.outputs is not None and self.size not in (None, len(outcome.outputs)):
@@ -73,7 +77,7 @@ class Runner:
 
     @cached_property
     def _parcel(self) -> Parcel:
-        return Parcel.of(partial(_call, self.simulator))
+        return Parcel.of(partial(_call, self.simulator, self.folder is not None))
 
     def _run_program(self, program: Program, job: Job) -> Outcome:
         folder, keep = None, False
@@ -108,15 +112,16 @@ def _no_fault_of_the_run(error: OSError) -> Exception:
     )
 
 
-def _call(function: Callable[..., Any], parameters: Mapping[str, Any]) -> Outcome:
+def _call(function: Callable[..., Any], watched: bool, parameters: Mapping[str, Any]) -> Outcome:
     try:
-        returned = function(**parameters)
+        with noting_inputs() if watched else nullcontext(dict[str, bool]()) as inputs:
+            returned = function(**parameters)
     except (Exception, SystemExit) as error:
         if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
             raise _no_fault_of_the_run(error) from error
         reason = f"raised {type(error).__name__}: {error}"
         return Outcome(reason=reason[:300], log=traceback.format_exc())
-    return _checked(returned)
+    return replace(_checked(returned), inputs=inputs)
 
 
 def _checked(returned: Any) -> Outcome:

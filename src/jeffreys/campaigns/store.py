@@ -11,6 +11,7 @@ import numpy as np
 
 from jeffreys.arrays import Array
 from jeffreys.campaigns.export import exact_csv
+from jeffreys.campaigns.inputs import Digests, InputFiles
 from jeffreys.campaigns.running import Outcome
 from jeffreys.display import Block, Table
 from jeffreys.emulation import Runs
@@ -72,6 +73,8 @@ class Store:
         self.batches: list[int] = []  # the first of each set of runs that were planned together
         self.outcomes: dict[int, Outcome] = {}
         self.starts: Counter[int] = Counter()
+        self._digests: Digests = {}
+        self._inputs = InputFiles(self.folder or Path())
 
     def __enter__(self) -> Self:
         with ExitStack() as stack:
@@ -95,6 +98,14 @@ class Store:
         """Say what the runs are of. `afresh` forgets those planned before."""
         self._write({"header": header, "afresh": afresh})
 
+    def changed_inputs(self) -> Digests:
+        """The files that runs have read and that are no longer what they were."""
+        return self._inputs.changed(self._digests)
+
+    def note_inputs(self, digests: Digests) -> None:
+        if digests:
+            self._write({"inputs": digests})
+
     def plan(self, latent: Array, design: Array, origin: str) -> None:
         points = {"latent": pack_floats(latent), "design": pack_floats(design)}
         self._write({"plan": origin, "first": len(self), "count": len(latent), **points})
@@ -117,6 +128,7 @@ class Store:
                 text = f"Run {index} {outcome.reason}\n\n{outcome.log}"
                 write_text(self.folder / "logs" / f"run-{index:06d}.log", text)
         else:
+            self.note_inputs(self._inputs.news(outcome.inputs, self._digests))
             self._write(record | {"outputs": pack_floats(outcome.outputs), "names": outcome.names})
 
     def _write(self, record: Record) -> None:
@@ -130,6 +142,9 @@ class Store:
                 self.header = record["header"]
                 if record["afresh"]:
                     self.origins, self.batches, self.outcomes, self.starts = [], [], {}, Counter()
+                    self._digests = {}
+            elif "inputs" in record:
+                self._digests |= record["inputs"]
             elif "plan" in record:
                 self._extend(record)
             elif "start" in record:
@@ -215,4 +230,4 @@ def _outcome(record: Record) -> Outcome:
 
 
 def _form(outcome: Outcome) -> tuple[int, frozenset[str]]:
-    return np.size(outcome.outputs), frozenset(outcome.names or ())  # type: ignore[arg-type]
+    return np.asarray(outcome.outputs).size, frozenset(outcome.names or ())

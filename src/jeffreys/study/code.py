@@ -1,45 +1,26 @@
 """The user's Python files, and the other files on which their results depend."""
 
+import inspect
 import os
 import sys
 import traceback
 from collections import Counter
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
-from types import FrameType, ModuleType
+from types import ModuleType
 from typing import Any, Self
 
 import cloudpickle
 
 from jeffreys.errors import StudyError, did_you_mean
-from jeffreys.storage.fingerprint import LIBRARIES, file_digest
-
-_NOT_INPUTS = (*LIBRARIES, sys.prefix + os.sep + "lib", "/proc/", "/sys/", "/dev/")
-_watchers: list["UserCode"] = []
-_listening = False
-
-
-def _is_users(path: str) -> bool:
-    return not path.startswith((*_NOT_INPUTS, "<"))
+from jeffreys.storage.fingerprint import file_digest
+from jeffreys.storage.watching import files_read, is_users
 
 
 def _file_of(module: ModuleType) -> str:
     """Read without `getattr`, which would wake a lazy module."""
     return getattr(module, "__dict__", {}).get("__file__") or ""
-
-
-def _on_event(event: str, arguments: tuple[Any, ...]) -> None:
-    """Note each file that is opened for reading while a function of the user's is running."""
-    if event != "open" or not _watchers or isinstance(arguments[0], int):
-        return
-    path, watcher = os.path.abspath(os.fsdecode(arguments[0])), _watchers[-1]
-    if arguments[2] & (os.O_WRONLY | os.O_RDWR) or not _is_users(path):
-        return
-    frame: FrameType | None = sys._getframe()
-    while frame is not None and frame.f_code.co_filename not in watcher.modules:
-        frame = frame.f_back
-    if frame is not None:
-        watcher.opened.add(path)
 
 
 class UserCode:
@@ -53,21 +34,23 @@ class UserCode:
         self._set_aside: dict[str, ModuleType] = {}
 
     def __enter__(self) -> Self:
-        global _listening
-        if not _listening:  # a hook cannot be taken off again
-            sys.addaudithook(_on_event)
-            _listening = True
-        _watchers.append(self)
+        self._watching = ExitStack()
+        self.opened = self._watching.enter_context(files_read(self._is_running))
         self._loaded, self._settings = set(sys.modules), (list(sys.path), sys.dont_write_bytecode)
         return self
 
     def __exit__(self, *_: object) -> None:
         """Forget the user's modules, so that the next study reads them as they are by then."""
-        _watchers.remove(self)
+        self._watching.close()
         for name in self._imported():
             del sys.modules[name]
         sys.modules.update(self._set_aside)
         sys.path[:], sys.dont_write_bytecode = self._settings
+
+    def _is_running(self) -> bool:
+        """Whether a function from one of the user's files has led to this call."""
+        frames = traceback.walk_stack(inspect.currentframe())
+        return any(frame.f_code.co_filename in self.modules for frame, _ in frames)
 
     def _imported(self) -> dict[str, ModuleType]:
         """The modules that the user's files have imported from folders put on the path since."""
@@ -79,7 +62,7 @@ class UserCode:
             if name not in self._loaded
             and (file := _file_of(module)).endswith(".py")
             and os.path.abspath(file).startswith(folders)
-            and _is_users(file)
+            and is_users(file)
         }
 
     def _set_aside_neighbours(self, folder: str) -> None:
@@ -87,7 +70,7 @@ class UserCode:
         for name in self._loaded & sys.modules.keys():
             file = _file_of(sys.modules[name])
             stem = os.path.join(folder, *name.split("."))
-            if file in (f"{stem}.py", os.path.join(stem, "__init__.py")) and _is_users(file):
+            if file in (f"{stem}.py", os.path.join(stem, "__init__.py")) and is_users(file):
                 self._set_aside[name] = sys.modules.pop(name)
                 self._loaded.remove(name)
 
