@@ -34,7 +34,8 @@ def evidence(
 
     Args:
         draws: After burn-in and in the order drawn: (n, d); (chains, n, d) or emcee's
-            (n, walkers, d); or a mapping of names to (n, ...) or (chains, n, ...) arrays.
+            (n, walkers, d); or a mapping of names to (n, ...) or (chains, n, ...) arrays, such
+            as ArviZ's posterior.
         log_density: ln (prior × likelihood) with every normalising constant, for the parameters as
             they are in `draws`. It takes (d,), or (n, d) if `vectorized`, and returns -inf or NaN
             where the prior is zero.
@@ -126,10 +127,19 @@ def _numbers(values: Any) -> Array:
     return numbers
 
 
+def _posterior(draws: Any) -> Any:
+    """ArviZ's containers give their posterior, and xarray's put chains and draws first."""
+    draws = draws["posterior"] if hasattr(draws, "groups") and "posterior" in draws else draws
+    if not hasattr(draws, "data_vars"):
+        return draws
+    order = [name for name in ("chain", "draw") if name in draws.dims]
+    return {name: values.transpose(*order, ...) for name, values in draws.data_vars.items()}
+
+
 def _as_chains(draws: Any, names: Sequence[str] | None) -> tuple[Array, dict[str, tuple]]:
     """A three-dimensional array whose last axis is the parameters, and each name's own shape."""
     if hasattr(draws, "items"):
-        given = {str(name): _numbers(values) for name, values in draws.items()}
+        given = {str(name): _numbers(values) for name, values in _posterior(draws).items()}
         if missing := [name for name in names or () if name not in given]:
             raise DataError(f"The draws have no {missing[0]!r}. {did_you_mean(missing[0], given)}")
         given = {name: given[name] for name in names or given}

@@ -199,7 +199,7 @@ def connect(address: str, timeout: float = 30.0) -> Any:
         import distributed
     except ImportError as error:
         raise OptionError(
-            'A scheduler needs Dask, which is not installed. In a clone, run: pip install ".[dask]"'
+            "A scheduler needs Dask, which is not installed: pip install distributed"
         ) from error
     if not address:
         raise OptionError("The scheduler's address is empty. Give one such as tcp://node1:8786.")
