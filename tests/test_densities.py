@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special, stats
 
-from jeffreys.densities import log_normal, log_phi, log_phi_of_rows, log_sum, log_t_constant
+from jeffreys.densities import draw_t, log_normal, log_phi, log_phi_of_rows, log_sum, log_t
 
 POINTS = np.random.default_rng(0).normal(0, 3, (5, 4))
 
@@ -22,5 +22,8 @@ def test_sums_of_logarithms_survive_zeros_and_huge_ranges(axis, scale):
     assert_allclose(log_sum(logs, axis), special.logsumexp(logs, axis))
 
 
-def test_the_peak_of_a_t_density():
-    assert_allclose(log_t_constant(5.0, 3), stats.multivariate_t(np.zeros(3), df=5).logpdf(0))
+def test_the_t_density_is_scipys_and_its_draws_follow_it():
+    expected = stats.multivariate_t(np.zeros(4), df=5).logpdf(POINTS)
+    assert_allclose(log_t((POINTS**2).sum(axis=1), 5, 4), expected)
+    squares = (draw_t(np.random.default_rng(0), 5, (4000, 4)) ** 2).mean(axis=1)
+    assert stats.kstest(squares, stats.f(4, 5).cdf).pvalue > 1e-4

@@ -8,6 +8,8 @@ import numpy as np
 from jeffreys.arrays import Seed
 from jeffreys.errors import OptionError
 
+ONE_SIGMA = 0.6826894921370859  # the default level of an interval
+
 
 def whole_number(value: Any, name: str, least: int = 1, most: int | None = None) -> int:
     """A count, with both ends allowed. True and False are not counts."""

@@ -1,4 +1,4 @@
-"""Elementary log densities, and sums of them. Correlated Gaussians are in `covariance`."""
+"""Elementary densities, and sums of logarithms. Correlated Gaussians are in `covariance`."""
 
 import numpy as np
 from scipy import special
@@ -25,6 +25,16 @@ def log_t_constant(dof: Array | float, dim: int) -> Array:
     """ln of a standard Student t density at its centre."""
     ratio = special.gammaln((dof + dim) / 2) - special.gammaln(dof / 2)
     return ratio - dim / 2 * np.log(np.pi * dof)
+
+
+def log_t(squares: Array, dof: float, dim: int) -> Array:
+    """The log density of a standard Student t, at points with these squared lengths."""
+    return log_t_constant(dof, dim) - (dof + dim) / 2 * np.log1p(squares / dof)
+
+
+def draw_t(rng: np.random.Generator, dof: float, shape: tuple[int, ...]) -> Array:
+    """Draws from the standard Student t in as many dimensions as the last axis has."""
+    return rng.standard_normal(shape) * np.sqrt(dof / rng.chisquare(dof, (*shape[:-1], 1)))
 
 
 def log_sum(logs: Array, axis: int = 0) -> Array:

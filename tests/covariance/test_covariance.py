@@ -22,8 +22,11 @@ TERMS = {
     "thin": Covariance.low_rank(rng.normal(size=(SIZE, 2))),
     "weighted": Covariance.low_rank(rng.normal(size=(SIZE, 2)), rng.uniform(1, 2, (SETS, 2))),
     "thins": Covariance.low_rank(rng.normal(size=(SETS, SIZE, 2))),
+    "grouped": Covariance.grouped(rng.uniform(1, 2, SIZE), np.array([3, 0, 3, 1, 0, 3, 5])),
+    "groupeds": Covariance.grouped(rng.uniform(1, 2, (SETS, 1)), np.array([3, 0, 3, 1, 0, 3, 5])),
 }
 BASES = ["diagonal", "scatter", "diagonals", "dense", "denses", "dense scatter", "dense diagonals"]
+BASES += ["diagonal grouped", "scatter grouped", "diagonal groupeds", "dense groupeds"]
 SUMS = [f"{b} {t}" for b in BASES for t in ["", "thin", "weighted", "thins", "thin weighted thins"]]
 
 
@@ -47,7 +50,9 @@ def test_every_structure_matches_the_plain_matrix(names):
     np.testing.assert_allclose(precisions, np.diagonal(inverses, axis1=1, axis2=2))
 
 
-@pytest.mark.parametrize("names", ["diagonal thins", "denses scatter", "dense weighted"])
+@pytest.mark.parametrize(
+    "names", ["diagonal thins", "denses scatter", "dense weighted", "groupeds"]
+)
 def test_samples_have_the_covariance(names):
     cov, matrices = _sum(names)
     draws = cov.sample(np.random.default_rng(2), (20_000, SETS, SIZE))

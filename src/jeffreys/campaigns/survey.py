@@ -11,6 +11,7 @@ from scipy import special
 
 from jeffreys.arrays import Array, Values
 from jeffreys.campaigns.surrogate import Surrogate
+from jeffreys.densities import draw_t, log_t
 from jeffreys.errors import ModelError
 from jeffreys.fitting.evaluator import Evaluator
 from jeffreys.fitting.problem import Problem
@@ -74,11 +75,10 @@ def _draw(surrogate: Surrogate, peaks: Optima, rng: np.random.Generator) -> Arra
     centres = np.vstack([*(peaks.points[found] for _ in WIDTHS), np.zeros((8, dim))])
     roots = np.vstack([*(width * peaks.roots[found] for width in WIDTHS), [np.eye(dim)] * 8])
     law = np.arange(6 * DRAWS) % len(centres)
-    steps = rng.standard_normal((len(law), dim, 1))
-    steps /= np.sqrt(rng.chisquare(FREEDOM, (len(law), 1, 1)) / FREEDOM)
+    steps = draw_t(rng, FREEDOM, (len(law), dim))[..., None]
     points = np.clip(centres[law] + (roots[law] @ steps)[..., 0], -30, 30)
     white = (points - centres[:, None]) @ np.linalg.inv(roots).mT
-    log_laws = -(FREEDOM + dim) / 2 * np.log1p(np.vecdot(white, white) / FREEDOM)
+    log_laws = log_t(np.vecdot(white, white), FREEDOM, dim)
     log_proposal = special.logsumexp(log_laws - np.linalg.slogdet(roots)[1][:, None], axis=0)
     heights = log_posterior(points)
     if not np.isfinite(heights).any():

@@ -121,11 +121,12 @@ def _work(arguments: Namespace) -> tuple[str, int]:
     if plot:
         check_figure_path(Path(plot))
     options = documents.options(arguments)
+    study: Path | dict
     if arguments.command == "run":
         study = Path(arguments.study)
         out, options["fresh"] = out or study.parent / f"{study.stem}-results", arguments.fresh
     else:
-        study = documents.DOCUMENTS[arguments.command](arguments)  # type: ignore[assignment]
+        study = documents.DOCUMENTS[arguments.command](arguments)
     with _stdout_to_stderr():
         results = jf.run_study(study, out, seed=arguments.seed, **options)
         if plot:

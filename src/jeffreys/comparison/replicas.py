@@ -5,7 +5,6 @@ in the user's own parameters so that they can rest on a wall.
 """
 
 from collections.abc import Mapping, Sequence
-from itertools import combinations
 
 import numpy as np
 
@@ -15,11 +14,9 @@ from jeffreys.errors import OptionError
 from jeffreys.fitting import Fit
 from jeffreys.fitting.climbing import label_mask
 from jeffreys.fitting.evaluator import Evaluator
+from jeffreys.optimise import WalledNewton
 
-STEP = 3e-4  # of differences, in posterior widths
-LENGTHS = np.array([2.0, 1.0, 0.3, 0.05, 0.003])
 ROUNDS = (3, 40)  # steps from every start, and then from the best
-CLOSE = 1e-4  # a gain in ln L that ends a climb
 
 
 class Replicas:
@@ -65,49 +62,6 @@ class Replicas:
                 )
         return np.where(heights < np.inf, heights, -np.inf)
 
-    def _moved(
-        self, points: Array, steps: Array, ys: Sequence[Array], own: Array
-    ) -> tuple[Array, Array]:
-        """Each point after each of its steps (n, j, d), kept within the walls; and ln L there."""
-        moved = points[:, None].repeat(steps.shape[1], axis=1)
-        moved[..., self.moving] += steps * self.widths
-        moved = moved.clip(self.low, self.high)
-        flat = moved.reshape(-1, points.shape[1])
-        return moved, self._heights(flat, ys, own.repeat(steps.shape[1])).reshape(len(points), -1)
-
-    def _newton_steps(self, points: Array, ys: Sequence[Array], own: Array) -> Array:
-        size, (low, high) = len(self.moving), (wall[self.moving] for wall in (self.low, self.high))
-        unit, pairs = STEP * np.eye(size), list(combinations(range(size), 2))
-        stencil = np.array([0 * unit[0], *unit, *-unit, *(unit[i] + unit[j] for i, j in pairs)])
-        centres, at = points.copy(), points[:, self.moving]
-        centres[:, self.moving] = at.clip(low + STEP * self.widths, high - STEP * self.widths)
-        heights = self._moved(centres, stencil[None], ys, own)[1]
-        with np.errstate(invalid="ignore"):
-            rises = np.nan_to_num(heights[:, 1:] - heights[:, :1], posinf=0, neginf=0)
-        up, down = rises[:, :size], rises[:, size : 2 * size]
-        slopes, bends = (up - down) / (2 * STEP), -(up + down)[..., None] * np.eye(size)
-        for column, (i, j) in enumerate(pairs, 2 * size):
-            bends[:, i, j] = bends[:, j, i] = up[:, i] + up[:, j] - rises[:, column]
-        free = ~(((at <= low) & (slopes < 0)) | ((at >= high) & (slopes > 0)))
-        sizes, axes = np.linalg.eigh(bends / STEP**2 * free[:, None] * free[..., None])
-        along = np.vecdot(axes.mT, (slopes * free)[:, None]) / np.maximum(np.abs(sizes), 1e-6)
-        return np.vecdot(axes, along[:, None]) * free
-
-    def _climb(
-        self, points: Array, heights: Array, ys: Sequence[Array], own: Array, rounds: int
-    ) -> None:
-        active = np.arange(len(points) if len(self.moving) else 0)
-        for _ in range(rounds):
-            if not len(active):
-                return
-            steps = self._newton_steps(points[active], ys, own[active])[:, None] * LENGTHS[:, None]
-            tried, reached = self._moved(points[active], steps, ys, own[active])
-            rows, choice = np.arange(len(active)), reached.argmax(axis=1)
-            tried, reached = tried[rows, choice], reached[rows, choice]
-            better, going = reached > heights[active], reached > heights[active] + CLOSE
-            points[active[better]], heights[active[better]] = tried[better], reached[better]
-            active = active[going]
-
     def maxima(self, ys: Sequence[Array], pool: Array, starts: int = 1) -> Array:
         """Each replica's highest ln L, from the best point in each of `starts` parts of a pool."""
         count, table = len(ys[0]), self._heights(pool, ys)
@@ -115,10 +69,17 @@ class Replicas:
         chosen = np.column_stack([part[table[:, part].argmax(axis=1)] for part in parts]).ravel()
         own = np.arange(count).repeat(starts)
         points, heights = pool[chosen], table[own, chosen]
-        self._climb(points, heights, ys, own, ROUNDS[0] * (starts > 1))
+        newton = WalledNewton(
+            lambda at, which: self._heights(at, ys, which),
+            self.moving,
+            self.widths,
+            self.low,
+            self.high,
+        )
+        newton.climb(points, heights, own, ROUNDS[0] * (starts > 1))
         kept = starts * np.arange(count) + heights.reshape(count, starts).argmax(axis=1)
         points, heights = points[kept], heights[kept]
-        self._climb(points, heights, ys, own[kept], ROUNDS[1])
+        newton.climb(points, heights, own[kept], ROUNDS[1])
         return heights
 
     def pool_around(

@@ -77,6 +77,37 @@ class DiagonalFactor(Factor):
         return self._inverse_sd**2
 
 
+class GroupedFactor(Factor):
+    """Σ = D + Σ uuᵀ, with one u for each group of points. Each group has its own closed form."""
+
+    def __init__(self, base: DiagonalFactor, sd: Array, labels: Array) -> None:
+        self.size, self._base, self._white = base.size, base, base.whiten(sd)
+        self._order = labels.argsort(kind="stable")
+        self._groups = np.unique(labels, return_inverse=True)[1]
+        self._starts = np.unique(labels[self._order], return_index=True)[1]
+        strengths = self._sums(self._white**2)
+        self.log_det = np.where(
+            base.log_det < np.inf, base.log_det + np.log1p(strengths).sum(axis=-1), np.inf
+        )
+        self._growth = 1 + strengths[..., self._groups]
+
+    def _sums(self, vectors: Array) -> Array:
+        return np.add.reduceat(vectors[..., self._order], self._starts, axis=-1)
+
+    def _shrunk(self, white: Array, by: Array) -> Array:
+        return white - self._white * self._sums(self._white * white)[..., self._groups] / by
+
+    def whiten(self, residual: Array) -> Array:
+        return self._shrunk(self._base.whiten(residual), self._growth + np.sqrt(self._growth))
+
+    def solve(self, residual: Array) -> Array:
+        return self._base.whiten(self._shrunk(self._base.whiten(residual), self._growth))
+
+    def precisions(self) -> Array:
+        others = self._sums(self._white**2)[..., self._groups] - self._white**2
+        return self._base.precisions() * (1 + others) / self._growth
+
+
 class FixedFactor(Factor):
     """One dense Σ = LLᵀ for all parameter sets. Raises LinAlgError unless positive definite."""
 
@@ -155,6 +186,12 @@ class StackedFactor(Factor):
             white[..., i] -= np.einsum("...j,...j->...", self._lower[:, i, :i], white[..., :i])
             white[..., i] /= self._pivots[:, i]
         return white
+
+    def unwhiten(self, white: Array) -> Array:
+        """L w, which turns standard normal draws into draws with covariance Σ."""
+        if len(self._lower) == 1:
+            return white @ self._lower[0].T
+        return (self._lower @ white[..., None])[..., 0]
 
     def colour(self, white: Array) -> Array:
         """L⁻ᵀ w, which turns standard normal draws into draws with covariance Σ⁻¹."""

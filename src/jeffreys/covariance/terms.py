@@ -1,4 +1,4 @@
-"""A covariance as a sum of diagonal, dense and low-rank terms.
+"""A covariance as a sum of diagonal, dense, low-rank and grouped terms.
 
 A term is either fixed, or has a leading axis with one entry for each of n parameter sets.
 """
@@ -9,17 +9,18 @@ from functools import cached_property
 from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
-from scipy import linalg
 
 from jeffreys.arrays import Array
 from jeffreys.covariance.factors import (
     DiagonalFactor,
     Factor,
     FixedFactor,
+    GroupedFactor,
     LowRankFactor,
     ShiftedFactor,
     StackedFactor,
 )
+from jeffreys.covariance.roots import spectrum
 
 T = TypeVar("T")
 
@@ -62,7 +63,10 @@ class Dense:
         return FixedFactor(self.values)
 
     def take(self, rows: slice | Array) -> "Dense":
-        return Dense(self.values[..., rows, :][..., rows])
+        return Dense(self.between(rows, rows))
+
+    def between(self, left: slice | Array, right: slice | Array) -> Array:
+        return self.values[..., left, :][..., right]
 
     def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         # Through the correlations, with a nudge: a smooth process's matrix is singular to rounding.
@@ -94,12 +98,69 @@ class LowRank:
     def take(self, rows: slice | Array) -> "LowRank":
         return LowRank(self.basis[..., rows, :], self.weights)
 
+    def between(self, left: slice, right: slice) -> Array:
+        weighted = self.basis[..., left, :] * self.weights[..., None, :]
+        return weighted @ self.basis[..., right, :].mT
+
     def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         amplitudes = rng.standard_normal((*shape[:-1], self.basis.shape[-1]))
         return self._combine(self.basis, amplitudes * np.sqrt(self.weights))
 
 
-Term: TypeAlias = Diagonal | Dense | LowRank
+@dataclass(frozen=True, eq=False)
+class Grouped:
+    """One error for each label, which the points that have that label share in full."""
+
+    sd: Array  # (m,) or (n, m)
+    labels: Array  # (m,): whole numbers from 0
+
+    @property
+    def fixed(self) -> bool:
+        return self.sd.ndim == 1
+
+    def variances(self) -> Array:
+        return self.sd**2
+
+    def matrix(self) -> Array:
+        return self.between(slice(None), slice(None))
+
+    def between(self, left: slice, right: slice) -> Array:
+        same = self.labels[left, None] == self.labels[right]
+        return self.sd[..., left, None] * self.sd[..., None, right] * same
+
+    def take(self, rows: slice | Array) -> "Grouped":
+        return Grouped(self.sd[..., rows], self.labels[rows])
+
+    def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+        return self.sd * rng.standard_normal((*shape[:-1], self.labels.max() + 1))[..., self.labels]
+
+
+@dataclass(frozen=True, eq=False)
+class Deferred:
+    """A dense matrix for each set, of which only the parts that are asked for get worked out."""
+
+    block: Callable[[Array, Array], Array]  # between two lists of points, (n, left, right)
+    diagonal: Array  # (n, all points)
+    points: Array  # (m,)
+    fixed = False
+
+    def variances(self) -> Array:
+        return self.diagonal[:, self.points]
+
+    def matrix(self) -> Array:
+        return self.block(self.points, self.points)
+
+    def between(self, left: slice, right: slice) -> Array:
+        return self.block(self.points[left], self.points[right])
+
+    def take(self, rows: slice | Array) -> "Deferred":
+        return Deferred(self.block, self.diagonal, self.points[rows])
+
+    def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
+        return Dense(self.matrix()).sample(rng, shape)
+
+
+Term: TypeAlias = Diagonal | Dense | LowRank | Grouped | Deferred
 
 
 class FactorCache:
@@ -139,6 +200,16 @@ class Covariance:
         """B diag(w) Bᵀ, from B of (m, r) or (n, m, r), and w of (r,) or (n, r)."""
         return cls((LowRank(basis, np.ones(basis.shape[-1]) if weights is None else weights),))
 
+    @classmethod
+    def grouped(cls, sd: Array, labels: Array) -> Self:
+        """From standard deviations that broadcast to (m,) or (n, m), and each point's label."""
+        return cls((Grouped(sd * np.ones(len(labels)), labels),))
+
+    @classmethod
+    def deferred(cls, block: Callable[[Array, Array], Array], variances: Array) -> Self:
+        """From its diagonal, (n, m), and a function that gives it between two lists of points."""
+        return cls((Deferred(block, variances, np.arange(variances.shape[1])),))
+
     def __add__(self, other: "Covariance") -> "Covariance":
         return Covariance(self.terms + other.terms)
 
@@ -173,6 +244,11 @@ class Covariance:
         """The covariance of some of the m points."""
         return Covariance(tuple(term.take(rows) for term in self.terms))
 
+    def between(self, left: slice, right: slice) -> Array:
+        """Its block for two ranges of points that do not overlap. Give both ends of each."""
+        blocks = (t.between(left, right) for t in self.terms if not isinstance(t, Diagonal))
+        return sum(blocks, np.zeros((left.stop - left.start, right.stop - right.start)))
+
     def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         """Draws from N(0, Σ), of shape (..., n, m)."""
         return sum((term.sample(rng, shape) for term in self.terms), np.zeros(shape))
@@ -206,6 +282,10 @@ class Covariance:
     def _factorise_whole(self, size: int, cache: FactorCache) -> Factor:
         if self.is_diagonal:
             return DiagonalFactor(self.variances(), size)
+        full = [term for term in self.terms if not isinstance(term, Diagonal)]
+        if len(full) == 1 and isinstance(grouped := full[0], Grouped):
+            own = Covariance(tuple(term for term in self.terms if term is not grouped))
+            return GroupedFactor(DiagonalFactor(own.variances(), size), grouped.sd, grouped.labels)
         if self.fixed and len(self.terms) == 1 and isinstance(self.terms[0], Dense):
             return self.terms[0].factor
         if self.fixed:
@@ -213,6 +293,6 @@ class Covariance:
         fixed = Covariance(tuple(term for term in self.terms if term.fixed))
         varying = Covariance(tuple(term for term in self.terms if not term.fixed))
         if varying.is_diagonal and (shift := varying.variances()).shape[-1] == 1:
-            spectrum = cache.get((fixed, "spectrum"), lambda: linalg.eigh(fixed.matrix(size)))
-            return ShiftedFactor(spectrum[0], spectrum[1], shift)
+            values, vectors = cache.get((fixed, "spectrum"), lambda: spectrum(fixed.matrix(size)))
+            return ShiftedFactor(values, vectors, shift)
         return StackedFactor(self.matrix(size))

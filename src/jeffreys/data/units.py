@@ -18,6 +18,11 @@ def is_percent(unit: str | None) -> bool:
     return unit in ("%", "percent", "pct")
 
 
+def with_unit(name: str, unit: str | None) -> str:
+    """A label such as ``E [MeV]``. A name that is mathematics stays so."""
+    return type(name)(f"{name} [{unit}]") if unit else name
+
+
 def unit_of(values: Any) -> str | None:
     """The unit of an astropy quantity or column. What pandas calls `unit` is something else."""
     unit = getattr(values, "unit", None)

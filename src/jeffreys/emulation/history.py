@@ -69,11 +69,11 @@ class HistoryMatch(Printable, storage.Savable):
             f"The share of the prior with no implausibility above {self.cutoff:.3g}: {left}."
         ]
         if self.share:
-            ranges = [
+            ranges: list[list[Any]] = [
                 [name, *(float(f"{end:.3g}") for end in np.quantile(draws, [0.005, 0.995]))]
                 for name, draws in self.samples.items()
             ]
-            shown.append(Table(["parameter", "left from", "to"], ranges))  # type: ignore[arg-type]
+            shown.append(Table(["parameter", "left from", "to"], ranges))
         return [*shown, self.table(10), *map(Caution, self.warnings)]
 
     def plot(self, *, ax: Any = None) -> plots.Figure:

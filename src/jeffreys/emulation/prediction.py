@@ -8,13 +8,12 @@ import numpy as np
 from scipy import special
 
 from jeffreys import plots
-from jeffreys.arguments import check_level
+from jeffreys.arguments import ONE_SIGMA, check_level
 from jeffreys.arrays import Array, Seed
 from jeffreys.covariance import Covariance
 from jeffreys.display import Block, Caution, Measured, Printable, Table
 from jeffreys.emulation.readout import Readout
 
-ONE_SIGMA = float(special.erf(0.5**0.5))
 SHOWN_ROWS = 20
 
 

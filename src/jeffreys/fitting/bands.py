@@ -8,13 +8,12 @@ import numpy as np
 import scipy
 
 from jeffreys import plots, storage
-from jeffreys.arguments import check_level
+from jeffreys.arguments import ONE_SIGMA, check_level
 from jeffreys.arrays import Array, Values, blocks, count_sets, describe_set, quantiles, take_sets
 from jeffreys.data import Data, Inputs, StatedErrors, as_numbers
-from jeffreys.data.units import errors_in_unit
+from jeffreys.data.units import errors_in_unit, with_unit
 from jeffreys.display import Block, Caution, Measured, Printable, Table, rounded
 from jeffreys.errors import ModelError, OptionError
-from jeffreys.fitting.summary import ONE_SIGMA
 from jeffreys.models import GaussianProcess, Model
 from jeffreys.noise import Distribution, Noise
 from jeffreys.predictors import Caller
@@ -220,4 +219,4 @@ def predict_band(
 def axis_labels(data: Data) -> dict[str, str]:
     """A band's `labels`."""
     axes = {"x_label": (data.x_name, data.x_unit), "y_label": (data.y_name, data.y_unit)}
-    return {k: name + f" [{unit}]" * bool(unit) for k, (name, unit) in axes.items() if name}
+    return {k: with_unit(name, unit) for k, (name, unit) in axes.items() if name}

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
-from typing import NoReturn, Self
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -60,12 +60,12 @@ class Checkpoint:
 
     def wrap(self, target: Target) -> Target:
         """The same target, answered from the journal where possible, and recorded where not."""
-        recorded = {}
+        recorded: dict[str, Any] = {}
         for name in ("log_likelihood", "residuals"):
             if (function := getattr(target, name)) is not None:
                 self._recheck(name, function)
                 recorded[name] = self._recording(name, function)
-        return replace(target, **recorded)  # type: ignore[arg-type]
+        return replace(target, **recorded)
 
     @property
     def warnings(self) -> list[str]:

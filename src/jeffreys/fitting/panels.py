@@ -7,13 +7,14 @@ from functools import cached_property
 import numpy as np
 import scipy
 
+from jeffreys.arguments import ONE_SIGMA
 from jeffreys.arrays import Array, Values, blocks, count_sets, take_sets
 from jeffreys.data import Data, Inputs, StatedErrors
+from jeffreys.data.units import with_unit
 from jeffreys.errors import JeffreysError
 from jeffreys.fitting.bands import Band, predict_band
 from jeffreys.fitting.posterior import Posterior
 from jeffreys.fitting.problem import Part
-from jeffreys.fitting.summary import ONE_SIGMA
 from jeffreys.models import GaussianProcess
 from jeffreys.noise import Gaussian
 from jeffreys.plots import Curve, Panel, Points
@@ -135,7 +136,7 @@ def _panel(
 ) -> Panel:
     name, first = next(iter(views.items()))
     data = first.part.data
-    y_label = _with_unit(data.y_name or "y", data.y_unit)
+    y_label = with_unit(data.y_name or "y", data.y_unit)
     log_y = _spans_decades(data.y) if log_y is None else log_y
     places, x_label, ticks = _axis(data, x)
     if places is None:
@@ -195,11 +196,7 @@ def _axis(data: Data, x: str | None) -> tuple[Array | None, str, list[str]]:
         ticks = list(position) if len(position) <= MOST_TICKS else []
         label = "" if ticks else f"{name}, numbered in order"
         return np.array([position[text] for text in column]), label, ticks
-    return column, _with_unit(name, data.x_unit if x in (None, "x", data.x_name) else None), []
-
-
-def _with_unit(name: str, unit: str | None) -> str:
-    return type(name)(f"{name} [{unit}]") if unit else name
+    return column, with_unit(name, data.x_unit if x in (None, "x", data.x_name) else None), []
 
 
 def _spans_decades(values: Array) -> bool:

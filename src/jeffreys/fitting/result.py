@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from jeffreys.arguments import ONE_SIGMA
 from jeffreys.arrays import Array, Seed
 from jeffreys.data import Data
 from jeffreys.display import Block, Printable
@@ -18,7 +19,7 @@ from jeffreys.fitting.posterior import Posterior, Stage
 from jeffreys.fitting.printing import describe_fit
 from jeffreys.fitting.saving import Exports
 from jeffreys.fitting.solve import solve
-from jeffreys.fitting.summary import ONE_SIGMA, Summary, summarise, unwrapped
+from jeffreys.fitting.summary import Summary, summarise, unwrapped
 from jeffreys.fitting.updating import with_more_data
 from jeffreys.models import Model
 

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jeffreys.arguments import check_level
+from jeffreys.arguments import ONE_SIGMA, check_level
 from jeffreys.arrays import Array
 
-ONE_SIGMA = 0.6826894921370859
 LIMIT_LEVEL = 0.95
 
 

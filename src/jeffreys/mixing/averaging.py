@@ -63,7 +63,7 @@ class Averaging(Candidate):
     seed: int
 
     @cached_property
-    def members(self) -> dict[str, Member]:  # type: ignore[override]
+    def members(self) -> dict[str, Member]:
         return {name: rival.member for name, rival in self.rivals.items()}
 
     def _weigh(self, chosen: Array) -> Array:

@@ -52,7 +52,7 @@ class Bridge(Combination):
     errors: Array
 
     @property
-    def members(self) -> dict[str, Member]:  # type: ignore[override]
+    def members(self) -> dict[str, Member]:
         return self.precision.members
 
     def covers(self, inputs: Inputs) -> Array:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jeffreys import gp, plots, storage
-from jeffreys.arguments import check_level
+from jeffreys.arguments import ONE_SIGMA, check_level
 from jeffreys.arrays import Array, Seed, Values, count_sets, take_sets
 from jeffreys.covariance import Covariance
 from jeffreys.covariance.factors import StackedFactor
@@ -15,7 +15,6 @@ from jeffreys.data import Inputs
 from jeffreys.display import Block, Caution, Printable, Table
 from jeffreys.errors import ModelError, OptionError, StorageError
 from jeffreys.fitting import Band
-from jeffreys.fitting.summary import ONE_SIGMA
 from jeffreys.mixing.members import Finished
 from jeffreys.mixing.normal import count_draws
 from jeffreys.mixing.printing import describe_point, draws_table

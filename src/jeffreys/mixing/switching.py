@@ -8,24 +8,27 @@ from typing import Any, cast
 
 import numpy as np
 
-from jeffreys.arrays import Array, blocks, count_sets, take_sets
+from jeffreys.arrays import Array, Values, blocks, count_sets, take_sets
 from jeffreys.data import Inputs
 from jeffreys.errors import OptionError, PriorError, did_you_mean
 from jeffreys.fitting import Band, Fit
 from jeffreys.fitting.bands import planned_noise, predict_band
-from jeffreys.mixing.averaging import forecast_of
+from jeffreys.fitting.checks.diagnostic import terrain_of
+from jeffreys.fitting.checks.pareto import FAILED, smooth
+from jeffreys.mixing.averaging import FORECAST_DRAWS, forecast_of
 from jeffreys.mixing.blend import Blend, DensityBlend, Strand
 from jeffreys.mixing.members import OWN_ERROR, Member
-from jeffreys.mixing.rivals import fit_rows
+from jeffreys.mixing.rivals import fit_rows, on_rows
 from jeffreys.mixing.switches import SWITCHES, Switch
 from jeffreys.mixing.task import Candidate, Forecast, Request, Task, Unsuitable, coordinates
-from jeffreys.models import Model
+from jeffreys.models import Likelihood, Model
 from jeffreys.priors import JointPrior, LogUniform
 from jeffreys.storage.fingerprint import fingerprint
 
 MOST_TRIED = 10  # parameters, in a switch that the user did not ask for
 TRIAL_CALLS = 120_000
-MOST_TRIED_CELLS = 3000  # rows × models in such a switch
+MOST_TRIED_CELLS = 4000  # rows × models in such a switch
+LEAST_EFFECTIVE = 100  # draws that must survive reweighting to a fold
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +40,7 @@ class Switching(Candidate):
         return cast(Blend, self.fit.model.predictor)
 
     @property
-    def members(self) -> dict[str, Member]:  # type: ignore[override]
+    def members(self) -> dict[str, Member]:
         return {name: strand.member for name, strand in self.blend.strands.items()}
 
     def weights(self, inputs: Inputs) -> Array:
@@ -55,8 +58,29 @@ class Switching(Candidate):
         return predict_band(model, values, request.inputs, request.rng, None, request.errors, noise)
 
     def forecast(self, test: Task) -> Forecast:
+        return self._forecast(self.fit.values, test)
+
+    def _forecast(self, values: Values, test: Task) -> Forecast:
         model = self.fit.model.replaced(noise=next(iter(test.members.values())).model.noise)
-        return forecast_of(model, self.fit.values, test.measured)
+        return forecast_of(model, values, test.measured)
+
+    def held_out(self, training: Array, test: Task) -> Forecast:
+        """The forecast of `test` from a fit to the `training` rows alone, which a mask picks.
+
+        Weights of L(training) / L(all) turn the draws into that fit's. If they fail, it is made.
+        """
+        fit, terrain = self.fit, terrain_of(self.fit)
+        without = Likelihood(*on_rows(fit.model, fit.data, training))(fit.values)
+        logs, (shape,) = smooth((without - terrain.log_likelihood)[:, None])
+        weights = np.exp(logs[:, 0])
+        if not (
+            shape <= FAILED and fit.ess / len(weights) / (weights @ weights) >= LEAST_EFFECTIVE
+        ):
+            return _settled(fit_rows(fit.model, fit.data, training, fit.options)).forecast(test)
+        picks = np.searchsorted(
+            weights.cumsum(), (np.arange(FORECAST_DRAWS) + 0.5) / FORECAST_DRAWS
+        )
+        return self._forecast(take_sets(fit.values, picks), test)
 
     @property
     def fits(self) -> dict[str, Fit]:
@@ -163,6 +187,10 @@ def by_switching(task: Task, family: str, on: str | None = None) -> Switching:
     if task.trial:
         options = replace(options, max_calls=min(options.max_calls or TRIAL_CALLS, TRIAL_CALLS))
     fit = fit_rows(model, data, np.ones(len(data), bool), options)
-    if task.trial and not fit.reliable:
+    return _settled(fit) if task.trial else Switching(fit)
+
+
+def _settled(trial: Fit) -> Switching:
+    if not trial.reliable:
         raise Unsuitable("It did not settle within a trial's calls; name it to fit it in full.")
-    return Switching(fit)
+    return Switching(trial)

@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
@@ -212,7 +212,10 @@ class Request:
 class Combination(ABC):
     """Models combined by one method, ready to predict."""
 
-    members: dict[str, Member]
+    if TYPE_CHECKING:  # read-only, so that a subclass may either store it or compute it
+
+        @property
+        def members(self) -> dict[str, Member]: ...
 
     def covers(self, inputs: Inputs) -> Array:
         return np.asarray(coverage(self.members, inputs).any(axis=0))

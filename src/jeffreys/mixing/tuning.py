@@ -8,6 +8,7 @@ from scipy import optimize, special
 from jeffreys.arrays import Array
 from jeffreys.covariance import Covariance
 from jeffreys.covariance.factors import FixedFactor
+from jeffreys.densities import draw_t, log_t
 from jeffreys.gp.kernels import distance_columns, distances_to
 from jeffreys.mixing.field import KERNEL, Conditioned, Field, Sites
 
@@ -155,11 +156,9 @@ class Tuner:
     def draw(self, mode: Array, tries: int, rng: np.random.Generator) -> Drawn:
         """Importance sampling with the exact likelihood, from a heavy-tailed proposal."""
         (mean, sd), root, size = self.field.prior, self._width(mode), len(mode)
-        t = rng.standard_normal((tries, size)) * np.sqrt(DOF / rng.chisquare(DOF, (tries, 1)))
+        t = draw_t(rng, DOF, (tries, size))
         thetas = mode + t @ root.T
-        proposal = special.gammaln((DOF + size) / 2) - special.gammaln(DOF / 2)
-        proposal -= size / 2 * np.log(DOF * np.pi) + np.linalg.slogdet(root)[1]
-        proposal -= (DOF + size) / 2 * np.log1p((t**2).sum(axis=1) / DOF)
+        proposal = log_t(np.vecdot(t, t), DOF, size) - np.linalg.slogdet(root)[1]
         logs = Covariance.diagonal(sd**2).factorise(size).log_density(thetas - mean) - proposal
         near = (np.abs(thetas - mean) < (REACH + 1) * sd).all(axis=1)
         logs[near] += [self._log_likelihood(theta) for theta in thetas[near]]

@@ -2,6 +2,15 @@
 
 from jeffreys.optimise.differences import Curvature, curvature, jacobian
 from jeffreys.optimise.marquardt import least_squares
+from jeffreys.optimise.newton import WalledNewton
 from jeffreys.optimise.quasi_newton import Optima, maximise
 
-__all__ = ["Curvature", "Optima", "curvature", "jacobian", "least_squares", "maximise"]
+__all__ = [
+    "Curvature",
+    "Optima",
+    "WalledNewton",
+    "curvature",
+    "jacobian",
+    "least_squares",
+    "maximise",
+]

@@ -191,7 +191,9 @@ def _layout(panels: Sequence[Panel]) -> tuple[Figure, list[Any]]:
     height = 4.4 if any(panel.residuals for panel in panels) else 3.8
     figure = new_figure((5.5, height) if columns == 1 else (9.0, 0.9 * height * rows))
     above, beneath = [], []
-    for panel, cell in zip(panels, figure.add_gridspec(rows, columns), strict=False):  # type: ignore[call-overload]
+    cells = figure.add_gridspec(rows, columns)
+    for index, panel in enumerate(panels):
+        cell = cells[index]
         parts = cell.subgridspec(2, 1, height_ratios=(3, 1), hspace=0)
         main = styled(figure.add_subplot(parts[0] if panel.residuals else cell))
         above.append(main)
@@ -210,7 +212,8 @@ def _draw_panel(ax: Axes, panel: Panel) -> None:
         draw_curve(ax, curve, index, len(panel.curves))
     for index, points in enumerate(panel.points):
         draw_points(ax, points, marker="osD^v"[index % 5])
-    places = [np.asarray(drawn.x) for drawn in (*panel.curves, *panel.points)]  # type: ignore[attr-defined]
+    drawn: list[Curve | Points] = [*panel.curves, *panel.points]
+    places = [np.asarray(one.x) for one in drawn]
     if not panel.log_x and all(place.dtype.kind in "iu" for place in places):
         ax.locator_params(axis="x", integer=True, min_n_ticks=1)
         if places:

@@ -1,6 +1,5 @@
 """Priors on vectors whose elements depend on each other."""
 
-import contextlib
 import functools
 from collections.abc import Hashable, Iterable
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from jeffreys.arrays import Array
-from jeffreys.densities import log_phi
+from jeffreys.covariance.factors import StackedFactor
 from jeffreys.errors import PriorError
 from jeffreys.formulas import Label
 from jeffreys.priors import latent
@@ -34,49 +33,33 @@ class MultivariateNormal(Prior):
             )
         super().__init__(arguments, None, labels)
 
-    def _root(self, cov: Array) -> Array:
-        return self._fixed_root if cov.ndim == 2 else _cholesky(cov)
+    def _factor(self, cov: Array) -> StackedFactor:
+        return self._fixed_factor if cov.ndim == 2 else StackedFactor(cov)
 
     @functools.cached_property
-    def _fixed_root(self) -> Array:
-        return _cholesky(self.cov)
+    def _fixed_factor(self) -> StackedFactor:
+        return StackedFactor(self.cov[None])
 
     def valid(self, *arguments: Any) -> Array:
         mean, cov = arguments
         sd = np.sqrt(np.diagonal(cov, axis1=-2, axis2=-1))
         symmetric = abs(cov - cov.mT) <= 1e-8 * sd[..., None] * sd[..., None, :]
-        return np.isfinite(mean) & (symmetric & np.isfinite(self._root(cov))).all(axis=-1)
+        definite = np.isfinite(self._factor(cov).log_det)[:, None]
+        return np.isfinite(mean) & symmetric.all(axis=-1) & definite
 
     def from_latent(self, z: Array, *arguments: Any) -> Array:
-        root = self._root(arguments[1])
-        return arguments[0] + (z @ root.T if root.ndim == 2 else (root @ z[..., None])[..., 0])
+        return arguments[0] + self._factor(arguments[1]).unwhiten(z)
 
     def to_latent(self, x: Array, *arguments: Any) -> Array:
-        return _whiten(x - arguments[0], self._root(arguments[1]))
+        return self._factor(arguments[1]).whiten(x - arguments[0])
 
     def log_density(self, x: Array, *arguments: Any) -> Array:
-        root = self._root(arguments[1])
-        pivots = np.diagonal(root, axis1=-2, axis2=-1)
-        return log_phi(_whiten(x - arguments[0], root)) - np.log(pivots)
+        whole = self._factor(arguments[1]).log_density(x - arguments[0])
+        return np.broadcast_to(whole[:, None] / self.dim, x.shape)
 
     def widened(self, factor: float) -> Prior:
         cov = self.arguments["cov"].times(factor**2)
         return MultivariateNormal(self.mean, cov, labels=self.labels)
-
-
-def _cholesky(cov: Array) -> Array:
-    """Lower factors, with NaN in place of any that does not exist."""
-    with contextlib.suppress(np.linalg.LinAlgError):
-        return np.linalg.cholesky(cov)
-    return np.full_like(cov, np.nan) if cov.ndim == 2 else np.array([_cholesky(c) for c in cov])
-
-
-def _whiten(residual: Array, root: Array) -> Array:
-    """Forward substitution, for one factor or for one a row."""
-    z = np.zeros_like(residual)
-    for j in range(z.shape[1]):
-        z[:, j] = (residual[:, j] - np.vecdot(root[..., j, :j], z[:, :j])) / root[..., j, j]
-    return z
 
 
 class Dirichlet(Prior):

@@ -69,11 +69,12 @@ def _describe(error: ValidationError, document: Mapping[str, Any]) -> str:
     """One line for each faulty key. A value that fits none of its forms has an error for each."""
     faults: dict[str, list[str]] = {}
     for fault in error.errors():
-        keys, value = [], document
+        keys = []
+        value: Any = document
         for key in fault["loc"]:
             if isinstance(value, Mapping) and key in value:
                 keys.append(str(key))
-                value = value[key]  # type: ignore[index]
+                value = value[key]
         place, message = ".".join(keys), fault["msg"].removeprefix("Value error, ")
         if fault["type"] == "missing":
             message = f"The key {fault['loc'][-1]!r} is missing. Add it."

@@ -8,6 +8,7 @@ import numpy as np
 
 from jeffreys import plots
 from jeffreys.arrays import Array, Seed, Values, blocks, count_sets, quantiles, take_sets
+from jeffreys.data.units import with_unit
 from jeffreys.display import Block, Caution, Table, format_number
 from jeffreys.errors import OptionError
 from jeffreys.fitting.checks.diagnostic import Diagnostic, generator, inherited_doubts
@@ -194,14 +195,10 @@ def _simulable(term: Likelihood, values: Values) -> Values:
     return take_sets(values, np.concatenate(usable))
 
 
-def _labelled(name: str, unit: str | None) -> str:
-    return f"{name} [{unit}]" if unit else name
-
-
 def _positions(term: Likelihood) -> tuple[Array, str]:
     x = term.data.x
     if isinstance(x, np.ndarray) and x.ndim == 1 and x.dtype.kind in "fiu":
-        return x, _labelled(term.data.x_name or "x", term.data.x_unit)
+        return x, with_unit(term.data.x_name or "x", term.data.x_unit)
     return np.arange(len(term.data)), "row"
 
 
@@ -241,7 +238,7 @@ def predictive_check(fit: Posterior, statistics: Statistics | None, seed: Seed) 
         posterior |= {prefix + statistic: one for statistic, one in fitted.items()}
         prior |= {prefix + statistic: one for statistic, one in expected.items()}
         x, x_label = _positions(whole)
-        labels = x_label, _labelled(term.data.y_name or "y", term.data.y_unit)
+        labels = x_label, with_unit(term.data.y_name or "y", term.data.y_unit)
         envelopes[name] = Envelope(x[chosen[name][shown]], y[shown], *labels, wide, narrow)
 
     warnings, goodness = inherited_doubts(fit), fit.best.goodness if fit.best else None

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
+from jeffreys.arguments import ONE_SIGMA
 from jeffreys.arrays import Array
 from jeffreys.errors import ModelError, PriorError
 from jeffreys.fitting.checks.widths import (
@@ -19,7 +20,7 @@ from jeffreys.fitting.options import Options
 from jeffreys.fitting.posterior import Posterior
 from jeffreys.fitting.quadrature import ACCURACY
 from jeffreys.fitting.solve import solve
-from jeffreys.fitting.summary import ONE_SIGMA, unwrapped
+from jeffreys.fitting.summary import unwrapped
 from jeffreys.priors import Prior
 
 AGREEMENT = 4  # standard errors, within which a shared refit must give back the fit's own ln Z
