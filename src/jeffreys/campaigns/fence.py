@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jeffreys.arrays import Values
+from jeffreys.arrays import Array, Values
 from jeffreys.campaigns.focus import FocusedEmulator
 from jeffreys.campaigns.hazard import Hazard
 from jeffreys.data import Data, Inputs
@@ -52,6 +52,9 @@ class FencedEmulator(Predictor):
             return Prediction(mean) if self.exact else Prediction(mean, prediction.cov)
 
         return fenced
+
+    def covers(self, inputs: Inputs) -> Array:
+        return self.emulator.covers(inputs)
 
     def check_new_points(self, inputs: Inputs, fitted: Inputs) -> None:
         self.emulator.check_new_points(inputs, fitted)

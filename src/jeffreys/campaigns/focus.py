@@ -19,7 +19,7 @@ from jeffreys.emulation import Runs, matching
 from jeffreys.emulation.region import Region
 from jeffreys.emulation.replicates import merge_replicates
 from jeffreys.errors import EmulatorError
-from jeffreys.gp.large import spread_rows
+from jeffreys.gp.pivots import spread_rows
 from jeffreys.predictors import Caller, Curve, Prediction, Predictor
 from jeffreys.priors import JointPrior
 
@@ -73,6 +73,9 @@ class FocusedEmulator(Predictor):
     @property
     def interpolates(self) -> bool:
         return matching.interpolates(self.runs)
+
+    def covers(self, inputs: Inputs) -> Array:
+        return matching.covers(inputs, self.runs)
 
     def check_new_points(self, inputs: Inputs, fitted: Inputs) -> None:
         matching.check_new_points(inputs, fitted, self.runs)

@@ -9,7 +9,7 @@ from jeffreys.emulation.readout import Readout
 from jeffreys.emulation.region import Region
 from jeffreys.emulation.transforms import Transform
 from jeffreys.errors import EmulatorError
-from jeffreys.gp.large import spread_rows
+from jeffreys.gp.pivots import spread_rows
 
 SAME = 1e-9  # as a share of the grid's range
 MOST_FITTED = 300
@@ -39,18 +39,22 @@ def _by_process(grid: Array, values: Array, x: Array) -> tuple[Array, Array]:
     return mean + found, scale * variance
 
 
+def beyond(grid: Array, x: Array) -> Array:
+    """Which points (k, d) lie past the ends of the grid (m, d), or in a gap of it."""
+    low, high = grid.min(axis=0), grid.max(axis=0)
+    margin = 1e-6 * (high - low) + SAME * np.abs(high)
+    outside = ((x < low - margin) | (x > high + margin)).any(axis=1)
+    return outside | Region(grid, []).in_gap(x) if x.shape[1] > 1 else outside
+
+
 def interpolated(readout: Readout, grid: Array, x: Array) -> Readout:
     """The readout at points x (k, d), from that on the grid (m, d). Grid points stay exact."""
     region = Region(grid, [])
     unit, transform = region.unit(x), readout.transform
     distances, nearest = scipy.spatial.KDTree(region.points).query(unit)
-    low, high = grid.min(axis=0), grid.max(axis=0)
-    margin = 1e-6 * (high - low) + SAME * np.abs(high)
-    outside = ((x < low - margin) | (x > high + margin)).any(axis=1)
     on_grid, known = distances <= SAME, ~np.isnan(transform.centre)
-    if x.shape[1] > 1 and not on_grid.all():
-        outside |= region.in_gap(x)
-    if outside.any():
+    if not on_grid.all() and (outside := beyond(grid, x)).any():
+        low, high = grid.min(axis=0), grid.max(axis=0)
         raise EmulatorError(
             f"x = {x[outside.argmax()].squeeze()} is outside the grid of the runs' outputs "
             f"({low.squeeze()} to {high.squeeze()}). Leave that point out, or widen the grid."

@@ -9,7 +9,7 @@ import numpy as np
 from jeffreys.arrays import Array, Values
 from jeffreys.data import Inputs
 from jeffreys.data.columns import as_numbers
-from jeffreys.emulation.between import interpolated
+from jeffreys.emulation.between import beyond, interpolated
 from jeffreys.emulation.readout import Readout
 from jeffreys.emulation.runs import Runs, column_names, named_columns
 from jeffreys.emulation.transforms import Transform
@@ -141,6 +141,22 @@ def coordinates(inputs: Inputs, runs: Runs) -> Array:
     return inputs.coordinates()
 
 
+def _grid_and_points(inputs: Inputs, runs: Runs) -> tuple[Array, Array]:
+    grid = np.reshape(np.asarray(runs.x), (runs.outputs.shape[1], -1))
+    if (x := coordinates(inputs, runs)).shape[1] != grid.shape[1]:
+        raise EmulatorError(
+            f"x has {x.shape[1]} columns, but the runs' x has {grid.shape[1]}. Match them."
+        )
+    return grid, x
+
+
+def covers(inputs: Inputs, runs: Runs) -> Array:
+    """Which points lie within the x of the outputs. Names and positions have no range."""
+    if goes_by_position(inputs, runs) or _output_names_in(inputs, runs) is not None:
+        return np.ones(inputs.size, bool)
+    return ~beyond(*_grid_and_points(inputs, runs))
+
+
 def readout_at(inputs: Inputs, runs: Runs, readout: Readout) -> tuple[Readout, Array | None]:
     """The readout at a data set's points, and which outputs they are, unless x says that."""
     m, columns = runs.outputs.shape[1], None
@@ -156,11 +172,7 @@ def readout_at(inputs: Inputs, runs: Runs, readout: Readout) -> tuple[Readout, A
         columns = np.arange(m)
     if columns is not None:
         return readout.take(columns), columns
-    grid, x = np.reshape(runs.x, (m, -1)), coordinates(inputs, runs)  # type: ignore[arg-type]
-    if x.shape[1] != grid.shape[1]:
-        raise EmulatorError(
-            f"x has {x.shape[1]} columns, but the runs' x has {grid.shape[1]}. Match them."
-        )
+    grid, x = _grid_and_points(inputs, runs)
     if np.array_equal(x, grid):
         return readout, np.arange(m)
     if len(np.unique(grid, axis=0)) < m:

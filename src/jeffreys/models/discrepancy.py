@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from jeffreys import gp
-from jeffreys.arrays import Array, Values
+from jeffreys.arrays import Array, Values, count_sets
 from jeffreys.covariance import Covariance
 from jeffreys.data import Data, Inputs
 from jeffreys.errors import ModelError, did_you_mean
@@ -15,6 +16,8 @@ from jeffreys.formulas import Formula
 from jeffreys.noise import Distribution, GaussianDistribution
 from jeffreys.predictors import Caller, Prediction, Predictor, resolve_setting
 from jeffreys.priors import JointPrior
+
+ALL = slice(None)
 
 
 class Discrepancy(ABC):
@@ -90,8 +93,11 @@ class GaussianProcess(Discrepancy):
         formulas = [Formula(s) for s in (self.amplitude, *self._lengths) if isinstance(s, str)]
         return tuple(name for name in available if any(name in f.names for f in formulas))
 
-    def _between(self, left: Inputs, right: Inputs, prior: JointPrior) -> Callable[[Values], Array]:
-        """The covariance between two sets of points, with a leading axis if it has parameters."""
+    def _between(self, left: Inputs, right: Inputs, prior: JointPrior) -> Callable[..., Array]:
+        """The covariance between two sets of points, with a leading axis if it has parameters.
+
+        It takes the parameters, and perhaps which points of each set are wanted.
+        """
         over = [self.over] if isinstance(self.over, str) else self.over
         a, b = left.coordinates(over), right.coordinates(over)
         if len(self._lengths) not in (1, a.shape[1]):
@@ -105,10 +111,13 @@ class GaussianProcess(Discrepancy):
             resolve_setting(self.amplitude, "amplitude", s, prior) for s in (left, right)
         )
 
-        def covariance(values: Values) -> Array:
+        def covariance(values: Values, i: Array | slice = ALL, j: Array | slice = ALL) -> Array:
             scales = np.concatenate(np.broadcast_arrays(*(f(values) for f in lengths)), axis=-1)
-            amplitudes = rows(values)[..., :, None] * columns(values)[..., None, :]
-            return amplitudes * gp.KERNELS[self.kernel](a, b, scales)
+            down, across = rows(values), columns(values)
+            down = down[..., i] if down.shape[-1] > 1 else down
+            across = across[..., j] if across.shape[-1] > 1 else across
+            amplitudes = down[..., :, None] * across[..., None, :]
+            return amplitudes * gp.KERNELS[self.kernel](a[i], b[j], scales)
 
         return covariance
 
@@ -116,10 +125,16 @@ class GaussianProcess(Discrepancy):
         self, inputs: Inputs, prior: JointPrior, caller: Caller
     ) -> Callable[[Values], Covariance]:
         covariance = self._between(inputs, inputs, prior)
-        if self.parameters(prior.free):
-            return lambda values: Covariance.dense(covariance(values))
-        fixed = Covariance.dense(covariance({}))
-        return lambda values: fixed
+        if not self.parameters(prior.free):
+            fixed = Covariance.dense(covariance({}))
+            return lambda values: fixed
+        amplitude = resolve_setting(self.amplitude, "amplitude", inputs, prior)
+
+        def deferred(values: Values) -> Covariance:
+            variances = np.broadcast_to(amplitude(values) ** 2, (count_sets(values), inputs.size))
+            return Covariance.deferred(partial(covariance, values), variances)
+
+        return deferred
 
     def conditioned(
         self, inputs: Inputs, data: Data, prior: JointPrior

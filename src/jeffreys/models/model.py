@@ -7,12 +7,13 @@ from typing import Any, Self
 import numpy as np
 
 from jeffreys.arguments import whole_number
-from jeffreys.arrays import Values
+from jeffreys.arrays import Array, Values
 from jeffreys.data import Data, Inputs, StatedErrors
 from jeffreys.errors import ModelError, OptionError
 from jeffreys.models.derived import check_derived
 from jeffreys.models.discrepancy import Discrepancy, GaussianProcess, TheoryError
-from jeffreys.models.positions import averaged_over_x
+from jeffreys.models.positions import TrueX, averaged_over_x
+from jeffreys.models.repeats import same_points, shared_within
 from jeffreys.noise import (
     Continuous,
     Distribution,
@@ -55,9 +56,11 @@ class Model:
         vectorized: bool | None = None,
     ) -> None:
         self.predictor = as_predictor(predictor, vectorized)
-        self.prior = (
-            priors if isinstance(priors, JointPrior) else JointPrior(priors or {}, constraints)
-        )
+        if not isinstance(priors, JointPrior):
+            priors = JointPrior(priors or {}, constraints)
+        elif constraints:
+            priors = priors.constrained_by(constraints)
+        self.prior: JointPrior = priors
         self.noise = parse_noise(noise) if isinstance(noise, str) else noise or Gaussian()
         if not isinstance(self.noise, Noise):
             raise ModelError(f"noise is {noise!r}. Give a noise model, such as jf.Gaussian().")
@@ -77,6 +80,8 @@ class Model:
 
     def replaced(self, **arguments: Any) -> Self:
         """The same model with some arguments changed, such as ``priors=`` or ``noise=``."""
+        if isinstance(arguments.get("priors"), Mapping):
+            arguments.setdefault("constraints", self.prior.constraints)
         return type(self)(**(self.saved_arguments() | arguments))
 
     def __repr__(self) -> str:
@@ -101,10 +106,23 @@ class Model:
         """Whether it runs none of the user's own code."""
         return self.predictor.thread_safe and (not self.discrepancy or self.discrepancy.thread_safe)
 
-    def _with_discrepancy(self, curve: Curve, inputs: Inputs, caller: Caller) -> Curve:
+    def shares_repeats(self, errors: StatedErrors, has_limits: bool | np.bool_ = False) -> bool:
+        """Whether rows at one point share a stated theory error. That takes a joint normal."""
+        noise = self.noise
+        if not (isinstance(self.discrepancy, TheoryError) and isinstance(noise, Gaussian)):
+            return False
+        has_errors = errors.given or noise.scatter is not None
+        return has_errors and errors.low is None and errors.x is None and not has_limits
+
+    def _with_discrepancy(
+        self, curve: Curve, inputs: Inputs, caller: Caller, repeats: bool
+    ) -> Curve:
         if self.discrepancy is None:
             return curve
         covariance = self.discrepancy.at(inputs, self.prior, caller)
+        if repeats and (labels := same_points(curve, inputs, self.prior, caller)) is not None:
+            steady = not self.discrepancy.parameters(self.prior.free)
+            covariance = shared_within(labels, covariance, steady)
 
         def widened(values: Values) -> Prediction:
             prediction = curve(values)
@@ -112,16 +130,19 @@ class Model:
 
         return widened
 
-    def truth_at(self, inputs: Inputs, caller: Caller, given: Data | None = None) -> Curve:
+    def truth_at(
+        self, inputs: Inputs, caller: Caller, given: Data | None = None, repeats: bool = False
+    ) -> Curve:
         """The true values at `inputs`, with the emulator's error and the discrepancy.
 
         `given` are the data that were fitted, from which a Gaussian process learns its shape.
+        With `repeats`, rows at one point share a stated theory error.
         """
         if given is not None:
             self.predictor.check_new_points(inputs, given.inputs)
         curve = self.predictor.at(inputs, self.prior, caller)
         if given is None or not isinstance(self.discrepancy, GaussianProcess):
-            return self._with_discrepancy(curve, inputs, caller)
+            return self._with_discrepancy(curve, inputs, caller, repeats)
         learn = self.discrepancy.conditioned(inputs, given, self.prior)
         measurement = self.measurement_of(given, caller)
 
@@ -154,7 +175,7 @@ class Model:
         """The distribution of new measurements at `inputs`, made with `errors` and `noise`."""
         measure = (noise or self.noise).at(inputs, errors, self.prior)
         if errors.x is None:
-            curve = self.truth_at(inputs, caller, given)
+            curve = self.truth_at(inputs, caller, given, self.shares_repeats(errors))
         else:
             curve = self._over_x(partial(self.truth_at, caller=caller, given=given), inputs, errors)
         return lambda values: measure(curve(values), values)
@@ -167,7 +188,8 @@ class Model:
         else:
             at = partial(self.predictor.at, prior=self.prior, caller=caller)
             curve = self._over_x(at, data.inputs, data.errors, data.is_limit.any())
-        curve = self._with_discrepancy(curve, data.inputs, caller)
+        repeats = self.shares_repeats(data.errors, data.is_limit.any())
+        curve = self._with_discrepancy(curve, data.inputs, caller, repeats)
         return lambda values: measure(curve(values), values)
 
     def _over_x(
@@ -177,14 +199,19 @@ class Model:
         errors: StatedErrors,
         has_limits: bool | np.bool_ = False,
     ) -> Curve:
+        correlated = isinstance(self.noise, Gaussian) and errors.low is None and not has_limits
+        true = self.true_x(inputs, np.asarray(errors.x))
+        return averaged_over_x(curve_at, inputs, true, correlated)
+
+    def true_x(self, inputs: Inputs, sigma_x: Array) -> TrueX:
+        """Where the true x lie, given their errors."""
         if not self.predictor.interpolates:
             raise ModelError(
                 "Errors in x (sigma_x) need a model that has values between the data's points. "
                 "Give the emulator's runs an x, or leave sigma_x out."
             )
         controlled = isinstance(self.noise, Continuous) and self.noise.controlled_x
-        correlated = isinstance(self.noise, Gaussian) and errors.low is None and not has_limits
-        return averaged_over_x(curve_at, inputs, np.asarray(errors.x), controlled, correlated)
+        return TrueX.of(inputs.column("x").ravel(), sigma_x, controlled)
 
 
 def polynomial(

@@ -33,7 +33,7 @@ class TrueX:
     centre: Array
     own: Array
     shared: Array
-    in_logs: bool = False
+    in_logs: Array
 
     @classmethod
     def of(cls, x: Array, sigma: Array, controlled: bool) -> "TrueX":
@@ -46,8 +46,22 @@ class TrueX:
         if in_logs:
             x, sigma = np.log(x), sigma / x
         if controlled or len(x) < LEAST_ROWS:
-            return cls(x, sigma**2, np.zeros((len(x), 0)), in_logs)
-        return cls(*_pulled_in(x, sigma**2), in_logs)
+            return cls(x, sigma**2, np.zeros((len(x), 0)), np.full(len(x), in_logs))
+        return cls(*_pulled_in(x, sigma**2), np.full(len(x), in_logs))
+
+    @classmethod
+    def set_at(cls, x: Array, sigma: Array) -> "TrueX":
+        """x that are set, and so belong to no population."""
+        return cls(x, sigma**2, np.zeros((len(x), 0)), np.zeros(len(x), bool))
+
+    def followed_by(self, x: Array, sigma: Array) -> "TrueX":
+        """These, and then x that are set."""
+        return TrueX(
+            np.append(self.centre, x),
+            np.append(self.own, sigma**2),
+            np.pad(self.shared, ((0, len(x)), (0, 0))),
+            np.append(self.in_logs, np.zeros(len(x), bool)),
+        )
 
     @property
     def sd(self) -> Array:
@@ -56,7 +70,7 @@ class TrueX:
     def node(self, steps: float) -> Array:
         """x at that many standard deviations from each centre."""
         place = self.centre + steps * self.sd
-        return np.exp(place) if self.in_logs else place
+        return np.exp(place, out=place, where=self.in_logs)
 
 
 def _pulled_in(x: Array, variance: Array) -> tuple[Array, Array, Array]:
@@ -80,28 +94,23 @@ def _pulled_in(x: Array, variance: Array) -> tuple[Array, Array, Array]:
     return x - pull * offset, variance * (1 - pull), shared[:, kept]
 
 
-def _moved(inputs: Inputs, x: Array) -> Inputs:
+def moved(inputs: Inputs, x: Array) -> Inputs:
     """The same points at other x, in the form that x had."""
     own = inputs.column("x")
-    moved: Any = x.reshape(own.shape)
+    new: Any = x.reshape(own.shape)
     return dataclasses.replace(
-        inputs, x=dict.fromkeys(inputs.x, moved) if isinstance(inputs.x, dict) else moved
+        inputs, x=dict.fromkeys(inputs.x, new) if isinstance(inputs.x, dict) else new
     )
 
 
 def averaged_over_x(
-    curve_at: Callable[[Inputs], Curve],
-    inputs: Inputs,
-    sigma: Array,
-    controlled: bool,
-    correlated: bool,
+    curve_at: Callable[[Inputs], Curve], inputs: Inputs, true: TrueX, correlated: bool
 ) -> Curve:
     """The prediction's mean and variance over the true x, exact for a parabola.
 
     With `correlated` false, what the rows share is counted as each row's own.
     """
-    true = TrueX.of(inputs.column("x").ravel(), sigma, controlled)
-    middle, left, right = (curve_at(_moved(inputs, true.node(s))) for s in (0, -REACH, REACH))
+    middle, left, right = (curve_at(moved(inputs, true.node(s))) for s in (0, -REACH, REACH))
     sd = np.where(true.sd > 0, true.sd, 1)
     shared = true.shared / sd[:, None] if correlated else true.shared[:, :0]
     own = 1 - (shared**2).sum(axis=1)
