@@ -5,7 +5,9 @@ import time
 
 import numpy as np
 
-from benchmarks.planning.cases import CASES
+from benchmarks.planning import cases, noises
+
+CASES = cases.CASES | noises.CASES
 
 
 def main(seeds=8, text=""):

@@ -173,7 +173,7 @@ def rival_gain(x, sigma):
     return information(gaussians(np.vstack([means, line]), sigma), groups=2)
 
 
-def _case(source, x, truth, **options):
+def case(source, x, truth, **options):
     return Case(source, x, cache(lambda: float(truth(x))), options)
 
 
@@ -181,11 +181,11 @@ def _plain(source, x, means, sigma, groups=None, **options):
     def truth(x):
         return information(gaussians(means(x), sigma), groups=groups)
 
-    return _case(source, x, truth, sigma=sigma, **options)
+    return case(source, x, truth, sigma=sigma, **options)
 
 
 def _with(source, x, truth, sigma, **options):
-    return _case(source, x, lambda x: truth(x, sigma), sigma=sigma, **options)
+    return case(source, x, lambda x: truth(x, sigma), sigma=sigma, **options)
 
 
 POISSON = counted(lambda mean: stats.poisson(3 * mean), 50)
@@ -208,10 +208,10 @@ CASES = {
     "two modes, 2 points, 1e-6": _with(two_modes, [0.0, 1.0], two_modes_limit, 1e-6),
     "curved ridge, 0.03": _with(ridge, [0.0, 1.0], ridge_limit, 0.03),
     "curved ridge, 1e-4": _with(ridge, [0.0, 1.0], ridge_limit, 1e-4),
-    "Poisson": _case(decay(jf.Poisson(3)), [1.0], POISSON),
-    "Poisson, 2 points": _case(decay(jf.Poisson(3)), [0.0, 3.0], POISSON),
-    "Student-t": _case(decay(jf.StudentT(3)), [1.0], student, sigma=0.5),
-    "fitted scatter": _case(
+    "Poisson": case(decay(jf.Poisson(3)), [1.0], POISSON),
+    "Poisson, 2 points": case(decay(jf.Poisson(3)), [0.0, 3.0], POISSON),
+    "Student-t": case(decay(jf.StudentT(3)), [1.0], student, sigma=0.5),
+    "fitted scatter": case(
         decay(jf.Gaussian(scatter="s"), s=jf.Uniform(0, 1)), [1.0], scattered, sigma=0.2
     ),
     "rivals": _with(rivals, [5.0], rival_gain, 0.2),

@@ -74,6 +74,63 @@ class Censored(Distribution):
         return y
 
 
+class Clipped(Distribution):
+    """Measurements yet to be made: a result beyond `low` or `high` is reported as that limit.
+
+    `mean` and `variance` are those of `whole`, the distribution before that.
+    """
+
+    def __init__(self, whole: Distribution, low: Array, high: Array) -> None:
+        self.whole, self.low, self.high = whole, low, high
+
+    @property
+    def mean(self) -> Array:
+        return self.whole.mean
+
+    @property
+    def variance(self) -> Array:
+        return self.whole.variance
+
+    @cached_property
+    def log_chances(self) -> list[Array]:
+        """Of the lower end and of the upper."""
+        found = []
+        for side, end in enumerate((self.low, self.high)):
+            exists, chance = np.isfinite(end), np.full(self.mean.shape, -np.inf)
+            if exists.any():
+                with np.errstate(all="ignore"):
+                    tail = self.whole.tails(np.where(exists, end, 1))[side]
+                chance[:, exists] = np.fmax(tail, -np.inf)[:, exists]
+            found.append(chance)
+        return found
+
+    def pointwise(self, y: Array) -> Array:
+        (below, above), inside = self.log_chances, self.whole.pointwise(y)
+        return np.where(y <= self.low, below, np.where(y >= self.high, above, inside))
+
+    def tails(self, y: Array) -> tuple[Array, Array]:
+        below, above = self.whole.tails(y)
+        return np.where(y >= self.high, 0, below), np.where(y <= self.low, 0, above)
+
+    def sample(self, rng: np.random.Generator) -> Array:
+        return np.clip(self.whole.sample(rng), self.low, self.high)
+
+
+def _require_independent(whole: Distribution) -> Distribution:
+    if whole.mean.shape[-1] > 1 and not whole.independent:
+        raise ModelError(
+            "Upper and lower limits cannot be combined with correlated errors: a covariance, "
+            "systematics, an emulator or a Gaussian process. Give the measured values behind "
+            f"the limits, with their errors. {SHARED_REMEDY}"
+        )
+    return whole
+
+
+def clipped(measure: Measure, low: Array, high: Array) -> Measure:
+    """The same noise, read by an instrument with a limited range. An end may be infinite."""
+    return lambda theory, values: Clipped(_require_independent(measure(theory, values)), low, high)
+
+
 def measure_data(noise: Noise, data: Data, prior: JointPrior) -> Measure:
     """The noise at the data's own points, with the data's limits."""
     measure = noise.at(data.inputs, data.errors, prior)
@@ -85,13 +142,7 @@ def measure_data(noise: Noise, data: Data, prior: JointPrior) -> Measure:
     measure_part = noise.take(rows).at(data.inputs.take(rows), data.errors.take(rows), prior)
 
     def censored(prediction: Prediction, values: Values) -> Distribution:
-        whole = measure(prediction, values)
-        if len(data) > 1 and not whole.independent:
-            raise ModelError(
-                "Upper and lower limits cannot be combined with correlated errors: a covariance, "
-                "systematics, an emulator or a Gaussian process. Give the measured values behind "
-                f"the limits, with their errors. {SHARED_REMEDY}"
-            )
+        whole = _require_independent(measure(prediction, values))
 
         def part() -> Distribution:
             own = Prediction(prediction.mean[:, rows], prediction.cov.take(rows))

@@ -67,18 +67,27 @@ class LogNormalNoise(Continuous):
     scatter: Setting | None = None
 
     def at(self, inputs: Inputs, errors: StatedErrors, prior: JointPrior) -> Measure:
-        # The errors of a measurement that is yet to be made are fractions of the prediction.
-        planned = errors.covariance if errors.about is None else Covariance()
-        fractions = StatedErrors() if errors.about is None else errors.relative()
-        in_logs = Gaussian(self.scatter).at(inputs, fractions, prior)
+        is_planned = errors.about is None and errors.given
+        steady = StatedErrors() if errors.about is None else errors.relative()
+        normal = Gaussian(self.scatter)
+        in_logs = normal.at(inputs, steady, prior)
 
         def measure(prediction: Prediction, values: Values) -> Distribution:
-            median, cov = prediction.mean, prediction.cov + planned
+            median, cov, noise = prediction.mean, prediction.cov, in_logs
             if inputs.size > 1 and not cov.is_diagonal:
                 self.refuse_correlation(errors, THEORY_ERRORS, can_be_fitted=False)
+            inverse = 1 / np.maximum(median, 1e-150)
             if cov:
-                cov = Covariance.diagonal(cov.variances() / np.maximum(median**2, 1e-300))
-            return Exponentiated(in_logs(Prediction(np.log(median), cov), values))
+                cov = Covariance.diagonal(cov.variances() * inverse**2)
+            # The errors of a measurement that is yet to be made are fractions of the prediction.
+            if is_planned and errors.sigma is not None:
+                cov += Covariance.diagonal((errors.sigma * inverse) ** 2)
+            elif is_planned and errors.cov is not None:
+                cov += Covariance.dense(errors.cov * inverse[..., None] * inverse[:, None])
+            elif is_planned:
+                sides = StatedErrors(low=errors.low * inverse, high=errors.high * inverse)
+                noise = normal.at(inputs, sides, prior)
+            return Exponentiated(noise(Prediction(np.log(median), cov), values))
 
         return measure
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from numbers import Real
 from typing import Any
 
@@ -10,10 +11,10 @@ import numpy as np
 from jeffreys.arguments import fixed_seed, whole_number
 from jeffreys.arrays import Array, Seed
 from jeffreys.errors import OptionError
-from jeffreys.planning import needs, sources
+from jeffreys.models.positions import REACH, moved
+from jeffreys.planning import needs, offers, sources
 from jeffreys.planning.beliefs import Belief
-from jeffreys.planning.candidates import Candidates, as_inputs
-from jeffreys.planning.emulators import outside
+from jeffreys.planning.candidates import Candidates
 from jeffreys.planning.outline import outline_of
 from jeffreys.planning.preparing import prepare
 from jeffreys.planning.remarks import doubts_about, remarks_on
@@ -32,6 +33,11 @@ def design(
     *,
     between: tuple[float, float] | None = None,
     cov: Any = None,
+    sigma_low: Any = None,
+    sigma_high: Any = None,
+    sigma_x: Any = None,
+    detection_limit: Any = None,
+    saturation: Any = None,
     cost: Any = 1.0,
     n: int | None = None,
     budget: float | None = None,
@@ -53,6 +59,10 @@ def design(
         sigma: The error of one measurement: a number, one for each candidate, or a column.
         between: In place of `candidates`, a range of x, which is divided into 200 steps.
         cov: The covariance of the systematic errors, which candidates and their repeats share.
+        sigma_low, sigma_high: Asymmetric errors, in place of `sigma`.
+        sigma_x: How far the true x scatters about the one that is chosen.
+        detection_limit, saturation: A result below the first is reported only as an upper limit,
+            and one above the second as a lower limit.
         cost: Of one measurement: a number, one for each candidate, or a column.
         n, budget: The most measurements, and the most that they may cost. By default n is 1.
         repeats: Whether a candidate may be measured more than once.
@@ -69,7 +79,9 @@ def design(
     start = Start.of(source, dataset, averaged=prediction_at is not None)
     if candidates is None and between is None and start.data is None:
         candidates = start.own_points
-    offered = Candidates.of(candidates, between, start.data, sigma, cov, cost, settings)
+    said = {"sigma": sigma, "cov": cov, "sigma_low": sigma_low, "sigma_high": sigma_high}
+    said |= {"sigma_x": sigma_x, "detection_limit": detection_limit, "saturation": saturation}
+    offered = offers.offered(candidates, between, start.data, said | {"cost": cost}, settings)
     kept = _within_range(start, offered)
     usable = offered if len(kept) == len(offered) else offered.take(kept)
     limits = _limits(usable, n, budget, repeats)
@@ -82,7 +94,7 @@ def design(
         )
     named = [*(named or []), *[sources.PREDICTION] * (prediction_at is not None)]
     mentioned = list(wanted.errors) if wanted else []
-    targets = None if prediction_at is None else as_inputs(prediction_at, start.data)
+    targets = None if prediction_at is None else offers.as_inputs(prediction_at, start.data)
     question = sources.Question(
         usable, targets, [*named, *mentioned], dataset, *_draws(draws, start)
     )
@@ -124,15 +136,19 @@ def design(
         outlines={k: replace(o, rows=kept[o.rows]) for k, o in zip(names, outlines, strict=True)},
         y_label=_y_label(start),
         reliable=not doubts,
-        warnings=[*doubts, *start.remarks, *remarks_on(start, flagged, gains[0])],
+        warnings=[*doubts, *start.remarks, *remarks_on(start, offered, flagged, gains[0])],
         seed=seed,
     )
 
 
 def _within_range(start: Start, offered: Candidates) -> Array:
     flagged = np.zeros(len(offered), bool)
-    for model in start.models:
-        flagged |= outside(model.predictor, offered.inputs)
+    reached = [offered.inputs]
+    if offered.sigma_x is not None:
+        x, step = offered.inputs.column("x").ravel(), REACH * offered.sigma_x
+        reached += [moved(offered.inputs, x - step), moved(offered.inputs, x + step)]
+    for model, inputs in product(start.models, reached):
+        flagged |= ~model.predictor.covers(inputs)
     for member in start.members.values():
         if hasattr(member, "covers"):
             flagged |= ~member.covers(offered.inputs)

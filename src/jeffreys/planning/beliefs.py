@@ -12,7 +12,8 @@ from jeffreys.errors import ModelError
 from jeffreys.models.derived import Derived, derive
 from jeffreys.noise import Distribution, GaussianDistribution
 from jeffreys.planning.candidates import Candidates
-from jeffreys.planning.observing import Observer, Seen, TableObserver
+from jeffreys.planning.conditioning import Seen
+from jeffreys.planning.observing import Observer, TableObserver
 from jeffreys.planning.quadrature import Cloud
 from jeffreys.planning.space import Space
 from jeffreys.predictors import Prediction
@@ -127,9 +128,9 @@ class Belief:
     def errors(self) -> Array:
         return self.spreads()
 
-    def pieces(self, rows: int, draws: int | None = None) -> list[slice]:
+    def pieces(self, rows: int, draws: int | None = None, apart: bool = False) -> list[slice]:
         """Blocks of draws that are small enough for so many measurements."""
-        return list(blocks(draws or len(self), max(1, self.observer.cells(rows) // 2)))
+        return list(blocks(draws or len(self), max(1, self.observer.cells(rows, apart) // 2)))
 
     def _describe(self, row: int) -> str:
         named = self.space.prior.free if self.space else ()
@@ -155,19 +156,16 @@ class Belief:
         # Columns lie together in memory, since the candidates are taken one at a time.
         mean = np.empty((len(columns), len(self))).T
         variance = np.empty((1, len(columns)))
-        width = self.observer.width
-        for start in range(0, len(columns), width):
-            part = slice(start, start + width)
-            view = self.observer.at(self.candidates.apart(columns[part]))
-            for rows in self.pieces(len(columns[part])):
-                seen = view(take_sets(self.values, rows))
-                self._require_finite(seen.distribution.mean, rows.start, columns[part])
-                gaussian = isinstance(seen.distribution, GaussianDistribution)
-                spread = seen.distribution.variance if gaussian else seen.theory.cov.variances()
-                mean[rows, part] = seen.distribution.mean if gaussian else seen.theory.mean
-                if spread.ndim > 1 and len(variance) == 1:
-                    variance = variance.repeat(len(self), axis=0)
-                variance[rows if len(variance) > 1 else slice(None), part] = spread
+        view = self.observer.at(self.candidates.apart(columns))
+        for rows in self.pieces(len(columns), apart=True):
+            seen = view(take_sets(self.values, rows))
+            self._require_finite(seen.distribution.mean, rows.start, columns)
+            gaussian = isinstance(seen.distribution, GaussianDistribution)
+            spread = seen.distribution.variance if gaussian else seen.theory.cov.variances()
+            mean[rows] = seen.distribution.mean if gaussian else seen.theory.mean
+            if spread.ndim > 1 and len(variance) == 1:
+                variance = np.empty(mean.T.shape).T
+            variance[rows if len(variance) > 1 else slice(None)] = spread
         return Table(columns, mean, variance, gaussian)
 
     def _require_finite(self, mean: Array, first: int, columns: Array) -> None:

@@ -1,4 +1,4 @@
-"""What an emulator adds: outputs that go by position, and a range beyond which it is silent."""
+"""An emulator's outputs that go by position, as candidates."""
 
 import copy
 from dataclasses import replace
@@ -8,30 +8,9 @@ import numpy as np
 from jeffreys.arrays import Array
 from jeffreys.data import Data, Inputs
 from jeffreys.emulation import Emulator, matching
-from jeffreys.errors import EmulatorError, OptionError
+from jeffreys.errors import OptionError
 from jeffreys.models import Model
 from jeffreys.planning.candidates import Candidates
-from jeffreys.predictors import Predictor
-
-
-def outside(predictor: Predictor, inputs: Inputs) -> Array:
-    """Which points lie beyond the x of an emulator's outputs."""
-    flagged = np.zeros(inputs.size, bool)
-    if not isinstance(predictor, Emulator) or predictor.runs.x is None or inputs.x is None:
-        return flagged
-    if getattr(inputs.x, "dtype", np.dtype(float)).kind == "U":
-        return flagged
-    pending = [np.arange(inputs.size)]
-    while pending:
-        rows = pending.pop()
-        try:
-            predictor.readout_at(inputs.take(rows))
-        except EmulatorError as error:
-            if "outside" not in str(error):
-                raise
-            flagged[rows] = len(rows) == 1
-            pending += np.array_split(rows, 2) if len(rows) > 1 else []
-    return flagged
 
 
 def _positions(inputs: Inputs, known: Inputs) -> Array:

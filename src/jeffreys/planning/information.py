@@ -11,8 +11,9 @@ import numpy as np
 from scipy import ndimage, special
 
 from jeffreys.arrays import LOG_2PI, Array
-from jeffreys.noise import GaussianDistribution
+from jeffreys.noise import Clipped, GaussianDistribution
 from jeffreys.planning.quadrature import TINY, Cloud, Rule, rule_for
+from jeffreys.planning.working import working_variance
 
 MOST_BIAS = 0.005  # beyond this, the draws are too sparse for their noise to join them up
 REACH = 2  # neighbours on each side of an outcome, whose spacing gives its density
@@ -59,7 +60,13 @@ def _from_spacings(cloud: Cloud, columns: Array, discrete: bool, rng: np.random.
         own = -0.5 * (np.log(variance) + LOG_2PI + 1)
     else:
         y = distribution.sample(rng)
-        own = distribution.pointwise(y)[:, columns]
+        own = distribution.pointwise(y)
+        if isinstance(distribution, Clipped) and not discrete:
+            # A limit says just as much if it is spread evenly over an interval beyond itself.
+            side = 1.0 * (y >= distribution.high) - (y <= distribution.low)
+            reach = np.ptp(y, axis=0) + np.sqrt(working_variance(distribution)[0])
+            y, own = y + side * reach * rng.random((size, 1)), own - np.abs(side) * np.log(reach)
+        own = own[:, columns]
         # A count spread evenly over a unit interval has the same entropy as the count.
         y = y[:, columns] + (rng.random((size, 1)) if discrete else 0)
     y = np.ascontiguousarray(y.T)
@@ -103,7 +110,9 @@ def _from_bins(
 ) -> list[tuple[Array, float]]:
     """As `about_models`, from simulated outcomes in bins that follow every model's quantiles."""
     edges = np.concatenate([np.sort(y)[:: max(1, len(y) // 48)] for y in outcomes])
-    edges = np.unique([*edges, *(np.nextafter(y.max(), np.inf) for y in outcomes)])
+    # The extremes get bins of their own, since results gather there if they are limits.
+    ends = np.array([(y.min(), y.max()) for y in outcomes]).ravel()
+    edges = np.unique([*edges, *ends, *np.nextafter(ends, np.inf)])
     bins = [edges.searchsorted(y, "right") for y in outcomes]
     weights = [cloud.weights for cloud in clouds]
     masses = [np.bincount(b, w, len(edges) + 1) + TINY for b, w in zip(bins, weights, strict=True)]

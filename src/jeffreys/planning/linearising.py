@@ -6,12 +6,14 @@ from jeffreys.arrays import Array, Values, count_sets, take_sets
 from jeffreys.covariance import Covariance
 from jeffreys.covariance.terms import Diagonal
 from jeffreys.data import StatedErrors
-from jeffreys.noise import Distribution, GaussianDistribution
+from jeffreys.noise import GaussianDistribution
 from jeffreys.planning.beliefs import Belief
 from jeffreys.planning.candidates import Batch
+from jeffreys.planning.conditioning import Seen
 from jeffreys.planning.linear import Errors, Exact, Linear
-from jeffreys.planning.observing import Seen, View
+from jeffreys.planning.observing import View
 from jeffreys.planning.space import Space
+from jeffreys.planning.working import retained, working_variance
 from jeffreys.predictors import Prediction
 
 STEP = 1e-5  # of the present errors, for finite differences
@@ -19,23 +21,20 @@ FAR_WALL = 5.0  # errors
 MOST_EXACT = 200  # parameters
 
 
-def working_variance(distribution: Distribution) -> Array:
-    """A variance for each measurement, (n, m), that is finite and positive under any noise."""
-    variance = np.broadcast_to(distribution.variance, distribution.mean.shape)
-    if not np.isfinite(variance).all():
-        # That of the Gaussian with the same density at its centre.
-        peak = np.exp(-2 * distribution.pointwise(distribution.mean)) / (2 * np.pi)
-        variance = np.where(np.isfinite(variance), variance, peak)
-    return np.fmax(variance, 1e-9 if variance.min() <= 0 else 0)
-
-
 def _everywhere(belief: Belief) -> View:
     candidates = belief.candidates
     return belief.observer.at(candidates.apart(np.arange(len(candidates))))
 
 
-def _errors(belief: Belief, values: Values, seen: Seen) -> Errors:
-    """Split the noise at some draws into what repeats average down, and the rest."""
+def _diagonal(cov: Covariance) -> Covariance:
+    return Covariance(tuple(term for term in cov.terms if isinstance(term, Diagonal)))
+
+
+def _errors(belief: Belief, values: Values, seen: Seen, pooled: bool = False) -> Errors:
+    """Split the noise at some draws into what repeats average down, and the rest.
+
+    If `pooled`, one error stands for all the draws.
+    """
     candidates, distribution = belief.candidates, seen.distribution
     size, sigma = len(candidates), candidates.sigma
     systematics = np.zeros(size) if candidates.cov is None else candidates.cov.diagonal()
@@ -47,12 +46,13 @@ def _errors(belief: Belief, values: Values, seen: Seen) -> Errors:
     else:
         tiny = 1e-6 * np.sqrt(total.min(axis=0))
         batch = Batch(np.arange(size), StatedErrors(tiny if sigma is None else sigma))
-        alone = belief.observer.noise_at(batch)(Prediction(seen.theory.mean), values)
-        terms = tuple(t for t in getattr(alone, "cov", Covariance()).terms if type(t) is Diagonal)
-        own = np.zeros(total.shape) + Covariance(terms).variances()
+        fresh = _diagonal(seen.theory.cov) if belief.observer.fresh_theory else Covariance()
+        alone = belief.observer.noise_at(batch)(Prediction(seen.theory.mean, fresh), values)
+        own = np.zeros(total.shape) + _diagonal(getattr(alone, "cov", Covariance())).variances()
     rest = np.maximum(total - own, 0).mean(axis=0)
     rest = np.where(rest > 1e-12 * total.mean(axis=0), rest, 0)
-    shared = candidates.cov
+    shared, kept = candidates.cov, retained(distribution)
+    own = own.mean(axis=0, keepdims=True) / kept.mean(axis=0) if pooled else own / kept
     if isinstance(distribution, GaussianDistribution) and not distribution.independent:
         matrix = distribution.cov.matrix(size).reshape(-1, size, size).mean(axis=0)
         shared = matrix if shared is None else matrix + shared
@@ -107,8 +107,7 @@ def from_moments(belief: Belief, rng: np.random.Generator) -> Linear:
     root = standard.T @ axes[:, kept] if wide else axes[:, kept] * np.sqrt(strengths[kept])
     root = (scale[:, None] * root)[None]
     values = take_sets(belief.values, draws[: _few(belief, 64)])
-    errors = _errors(belief, values, view(values))
-    errors = Errors(errors.own.mean(axis=0, keepdims=True), errors.shared)
+    errors = _errors(belief, values, view(values), pooled=True)
     return Linear(mean.mean(axis=0), root[:, :size], errors, root[:, size:] if goal.size else None)
 
 

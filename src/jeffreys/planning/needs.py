@@ -120,7 +120,7 @@ def fewest(planner: Planner, reach: Reach, log_z: Array, limits: Limits) -> Arra
 
 def loosest(planner: Planner, reach: Reach, log_z: Array, counts: Array) -> float | None:
     """The largest factor on `sigma` with which a set reaches the goal."""
-    if planner.candidates.sigma is None:
+    if not planner.candidates.adjustable:
         return None
     if reach.met_now(planner, log_z):
         return np.inf

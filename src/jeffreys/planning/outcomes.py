@@ -12,8 +12,8 @@ from jeffreys.arrays import Array, blocks, take_sets
 from jeffreys.noise import GaussianDistribution
 from jeffreys.planning.beliefs import Belief
 from jeffreys.planning.candidates import Batch
+from jeffreys.planning.conditioning import solid
 from jeffreys.planning.neighbours import MOST_ROWS, Neighbours
-from jeffreys.planning.observing import solid
 from jeffreys.planning.refining import MOST_STARTS, Refiner
 from jeffreys.planning.weighing import PARTICLES, WIDE, Weighed
 
@@ -112,8 +112,8 @@ class Outlook:
 
     @property
     def _readable(self) -> bool:
-        few = self.size <= MOST_ROWS and not self.belief.observer.discrete
-        return few and self.neighbours.resolved
+        smooth = not self.belief.observer.discrete and self.belief.candidates.window is None
+        return self.size <= MOST_ROWS and smooth and self.neighbours.resolved
 
     def _read_off(self, found: Weighed, y: Array, own: Array | None, wanted: float) -> None:
         """Turn to the neighbours: for all results if they serve best, and else for the failures."""

@@ -11,8 +11,12 @@ MOST_ROWS = 30
 
 def _chosen(plan: Record) -> Table:
     candidates, columns, counts = plan.candidates, plan.labels, plan.counts
-    if candidates.sigma is not None:
-        columns = {**columns, "σ": candidates.sigma}
+    errors = {"σ": candidates.sigma, "σ low": candidates.low, "σ high": candidates.high}
+    errors["σ of x"] = candidates.sigma_x
+    if candidates.window is not None:
+        ends = zip(("detection limit", "saturation"), candidates.window.T, strict=True)
+        errors |= {name: end for name, end in ends if np.isfinite(end).any()}
+    columns = columns | {name: column for name, column in errors.items() if column is not None}
     if (candidates.cost != 1).any():
         columns = {**columns, "cost each": candidates.cost}
     rows: list[list[Cell]] = [
@@ -99,5 +103,5 @@ def describe(plan: Record) -> list[Block]:
     if plan.errors_now:
         blocks.append(_errors(plan))
     if plan.needed:
-        blocks.append(_needs(plan.needed, plan.candidates.sigma is not None))
+        blocks.append(_needs(plan.needed, plan.candidates.adjustable))
     return [*blocks, *map(Caution, plan.warnings)]

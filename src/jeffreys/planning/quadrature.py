@@ -12,11 +12,12 @@ import numpy as np
 from scipy import fft
 
 from jeffreys.arrays import Array
-from jeffreys.noise import Distribution, GaussianDistribution
+from jeffreys.noise import Clipped, Distribution, GaussianDistribution
 
 TINY = 1e-13  # a probability that the rounding of a Fourier transform could give
 MARGIN = 6.0  # errors, beyond the outermost draws
 NODES = 72
+LEAST_LOG = -36.0  # of a probability. Its square must not be subnormal, which is slow
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,44 +97,77 @@ class EvenRule:
         return -np.vecdot(kernel, np.log(kernel))
 
 
-class StretchedRule:
-    """Any noise: the trapezoid rule on nodes that spread out into the tails, as sinh does."""
+def _nodes(outcomes: Array, discrete: bool, low: Array, high: Array) -> tuple[Array, Array]:
+    """Nodes between `low` and `high` that spread out into the tails, and their widths: (G, m)."""
+    least, lower, centre, upper, most = np.quantile(outcomes, [0, 0.1, 0.5, 0.9, 1], axis=0)
+    scale = np.maximum(upper - lower, 4.0 if discrete else np.finfo(float).tiny)
+    edge = 1.0 * discrete
+    with np.errstate(over="ignore"):
+        ends = np.arcsinh((np.array([least, most, low + edge, high - edge]) - centre) / scale)
+    ends = np.clip(ends[:2] + np.array([[-0.3], [0.3]]), ends[2], ends[3])
+    nodes = centre + scale * np.sinh(np.linspace(ends[0], ends[1], NODES))
+    nodes = np.maximum(np.round(nodes), 0) if discrete else nodes
+    padded = np.concatenate([nodes[:1] - edge, nodes, nodes[-1:] + edge])
+    return nodes, (padded[2:] - padded[:-2]) / 2 * (high - low > edge)
 
-    def __init__(self, clouds: Sequence[Cloud], outcomes: Array, discrete: bool) -> None:
-        self._weights = [cloud.weights for cloud in clouds]
-        low, lower, centre, upper, high = np.quantile(outcomes, [0, 0.1, 0.5, 0.9, 1], axis=0)
-        scale = np.maximum(upper - lower, 4.0 if discrete else np.finfo(float).tiny)
-        ends = np.arcsinh((np.array([low, high]) - centre) / scale) + np.array([[-0.3], [0.3]])
-        nodes = centre + scale * np.sinh(np.linspace(ends[0], ends[1], NODES))
-        nodes = np.maximum(np.round(nodes), 0) if discrete else nodes
-        edge = 1.0 * discrete
-        padded = np.concatenate([nodes[:1] - edge, nodes, nodes[-1:] + edge])
-        widths = (padded[2:] - padded[:-2]) / 2
+
+def _log_densities(distribution: Distribution, nodes: Array, logs: Array) -> None:
+    """Fill `logs`, (m, G, n), which is in single precision."""
+    if not isinstance(distribution, GaussianDistribution):
+        for g, y in enumerate(nodes):
+            logs[:, g] = distribution.pointwise(y).T
+        return
+    mean, centre = distribution.mean, nodes[len(nodes) // 2]
+    variance = np.broadcast_to(distribution.variance, mean.shape)
+    unit = np.sqrt(2 * variance.mean(axis=0))
+    places, means = (((part - centre) / unit).T.astype(np.float32) for part in (nodes, mean))
+    np.subtract(places[..., None], means[:, None], out=logs)
+    logs *= logs
+    logs *= (-(unit**2) / 2 / variance).T[:, None].astype(np.float32)
+    logs -= (np.log(2 * np.pi * variance) / 2).T[:, None].astype(np.float32)
+
+
+class StretchedRule:
+    """Any noise: the trapezoid rule on nodes that spread out as sinh does, and one for each limit.
+
+    Repeated nodes share one outcome's probability in the same way under every draw.
+    """
+
+    def __init__(self, clouds: Sequence[Cloud], discrete: bool, rng: np.random.Generator) -> None:
+        self._weights = [cloud.weights.astype(np.float32) for cloud in clouds]
+        first = clouds[0].distribution
+        wholes = [getattr(cloud.distribution, "whole", cloud.distribution) for cloud in clouds]
+        outcomes = np.concatenate([whole.sample(rng) for whole in wholes])
+        open_end = np.full(outcomes.shape[1], np.inf)
+        window = (first.low, first.high) if isinstance(first, Clipped) else (-open_end, open_end)
+        nodes, widths = _nodes(outcomes, discrete, *window)
         self.resolved = np.ones(nodes.shape[1], bool)
         self._masses, self._entropies = [], []
-        # Repeated nodes share one outcome's probability in the same way under every draw.
-        for cloud in clouds:
-            masses = np.empty((nodes.shape[1], NODES, len(cloud.weights)))
-            entropy = np.zeros(cloud.distribution.mean.shape)
-            for g, (y, width) in enumerate(zip(nodes, widths, strict=True)):
-                with np.errstate(all="ignore"):  # impossible counts, and nodes of no width
-                    logs = np.fmax(cloud.distribution.pointwise(y) + np.log(width), -300)
-                mass = np.exp(logs)
-                masses[:, g] = mass.T
-                entropy -= mass * logs
+        for cloud, whole in zip(clouds, wholes, strict=True):
+            limits = getattr(cloud.distribution, "log_chances", [])
+            logs = np.empty((nodes.shape[1], NODES + len(limits), len(cloud.weights)), np.float32)
+            with np.errstate(all="ignore"):  # impossible counts, and nodes of no width
+                _log_densities(whole, nodes, logs[:, :NODES])
+                logs[:, :NODES] += np.log(widths).T[..., None].astype(np.float32)
+                for g, chance in enumerate(limits, NODES):
+                    logs[:, g] = chance.T
+            masses = np.exp(np.fmax(logs, LEAST_LOG, out=logs))
             totals = masses.sum(axis=1)
             self.resolved &= np.abs(totals - 1) @ cloud.weights < 0.01
-            self._masses.append(masses / totals[:, None])
-            self._entropies.append(entropy / totals.T + np.log(totals.T))
+            entropies = np.log(totals) - np.einsum("mgn,mgn->mn", masses, logs) / totals
+            masses /= totals[:, None]
+            self._masses.append(masses)
+            self._entropies.append(entropies.T.astype(float))
 
     def masses(self, index: int) -> Array:
-        return self._masses[index] @ self._weights[index]
+        return (self._masses[index] @ self._weights[index]).astype(float)
 
     def squares(self, index: int) -> Array:
-        return self._masses[index] ** 2 @ self._weights[index] ** 2
+        weights = self._weights[index]
+        return (self._masses[index] ** 2 @ (weights * len(weights)) ** 2) / len(weights) ** 2
 
     def expect(self, index: int, function: Array) -> Array:
-        return (function[:, None, :] @ self._masses[index])[:, 0].T
+        return (function[:, None].astype(np.float32) @ self._masses[index])[:, 0].T.astype(float)
 
     def entropy(self, index: int) -> Array:
         return self._entropies[index]
@@ -144,5 +178,4 @@ def rule_for(clouds: Sequence[Cloud], discrete: bool, rng: np.random.Generator) 
     sds = [sd for cloud in clouds if (sd := cloud.common_sd) is not None]
     if len(sds) == len(clouds):
         return EvenRule(clouds, sds)
-    outcomes = np.concatenate([cloud.distribution.sample(rng) for cloud in clouds])
-    return StretchedRule(clouds, outcomes, discrete)
+    return StretchedRule(clouds, discrete, rng)

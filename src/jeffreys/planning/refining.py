@@ -12,13 +12,15 @@ from scipy import special
 
 from jeffreys.arrays import Array, Values, count_sets, take_sets
 from jeffreys.densities import log_sum, log_t_constant
-from jeffreys.noise import Distribution, GaussianDistribution
+from jeffreys.noise import Distribution
 from jeffreys.planning.beliefs import Belief
+from jeffreys.planning.conditioning import solid
 from jeffreys.planning.linear import log_determinant, precision_root, triangle
-from jeffreys.planning.linearising import STEP, working_variance
-from jeffreys.planning.observing import View, solid
+from jeffreys.planning.linearising import STEP
+from jeffreys.planning.observing import View
 from jeffreys.planning.space import Space
 from jeffreys.planning.weighing import WIDE, Weighed
+from jeffreys.planning.working import whitened
 
 ITERATIONS = 20
 FIRST_STARTS, RIDGE_STARTS, MOST_STARTS = 10, 40, 160
@@ -91,11 +93,7 @@ class Refiner:
             there = np.concatenate([self.view(piece).distribution.mean for _, piece in nudged])
             with np.errstate(all="ignore"):
                 slopes = (there.reshape(-1, *here.mean.shape) - here.mean) / STEP
-                both = np.concatenate([slopes, (y[rows] - here.mean)[None]])
-                if isinstance(here, GaussianDistribution):
-                    found.append(here.factor.whiten(both))
-                else:
-                    found.append(both / np.sqrt(working_variance(here)))
+                found.append(whitened(here, slopes, y[rows]))
         white = np.nan_to_num(np.concatenate(found, axis=1), posinf=0, neginf=0)
         return white[:-1].transpose(1, 2, 0), white[-1]
 

@@ -79,7 +79,8 @@ def from_model(source: Fit | Model, question: Question, rng: np.random.Generator
     observer = Observer(*by_name(model, data, question.candidates, question.targets), example)
     count = question.draws
     if not question.insist and (observer.dense or not observer.plain):
-        work = observer.work + NODES * len(question.candidates)
+        size = len(question.candidates)
+        work = NODES * size + (16 * observer.cells(size, apart=True) if observer.dense else size)
         count = min(count, max(LEAST_DRAWS, int(MOST_WORK / work)))
 
     if fit and fit.terrain and prior.dim:
@@ -109,8 +110,13 @@ def from_model(source: Fit | Model, question: Question, rng: np.random.Generator
 def from_predictions(source: Any, question: Question, rng: np.random.Generator) -> Belief:
     """Anything whose ``predict(x).samples`` are joint draws of the true values."""
     candidates, targets = question.candidates, question.targets
-    if candidates.sigma is None and candidates.cov is None:
+    if not candidates.adjustable and candidates.cov is None:
         raise OptionError("A new measurement's error is unknown. Give sigma=.")
+    if candidates.sigma_x is not None:
+        raise OptionError(
+            "Errors in x need one model's curve. Design for one model's fit, or give sigma_x=0 and "
+            "add their effect to sigma."
+        )
     for name in candidates.settings:
         raise OptionError(f"There is no option {name!r} here: the noise is taken as Gaussian.")
     inputs = candidates.inputs if targets is None else candidates.inputs.joined(targets)

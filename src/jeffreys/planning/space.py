@@ -8,8 +8,8 @@ import numpy as np
 from jeffreys.arrays import Array, Values
 from jeffreys.densities import log_phi_of_rows
 from jeffreys.fitting.evaluator import Evaluator
+from jeffreys.planning.conditioning import HIDDEN
 from jeffreys.planning.linear import triangle
-from jeffreys.planning.observing import HIDDEN
 from jeffreys.priors import JointPrior
 
 
