@@ -6,6 +6,7 @@ from scipy.stats import qmc
 
 import jeffreys as jf
 from benchmarks.emulation.problems import SMOOTH, Split, smooth_runs
+from jeffreys.emulation import scores
 from jeffreys.emulation.gaps import OtherRuns, fill_gaps
 from jeffreys.gp import Hyperparameters, large
 
@@ -228,3 +229,16 @@ def test_real_runs_are_emulated_better_than_by_the_peers(outside, name, best_pee
     split = Split.of(name, 0)
     found = jf.emulate(split.train, seed=1).validate(split.test)
     assert found.nrmse < 0.93 * best_peer and 0.91 < found.coverage < 0.98
+
+
+def test_variances_that_follow_a_gauge_match_the_exact_ones_even_far_outside(monkeypatch):
+    rng = np.random.default_rng(0)
+    design, mixing = box(300, 12), rng.normal(size=(12, 5)) / 3
+    runs = jf.Runs(design, np.sin(design @ mixing) + rng.normal(0, 0.05, (300, 5)))
+    gauged = jf.emulate(runs)
+    assert gauged.response.scores.edge is not None
+    monkeypatch.setattr(scores, "AFFORDABLE", np.inf)
+    exact, offsets = jf.emulate(runs), rng.random((200, 12)) - 0.5
+    for reach, tolerance in (1, 0.1), (2, 0.7), (30, 0.3):
+        found, expected = (e.predict(0.5 + reach * offsets).sd for e in (gauged, exact))
+        assert abs(np.log(found / expected).mean()) < tolerance

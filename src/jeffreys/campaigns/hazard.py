@@ -8,7 +8,7 @@ import numpy as np
 from jeffreys import gp
 from jeffreys.arrays import Array
 from jeffreys.emulation.region import Region
-from jeffreys.gp.large import spread_rows
+from jeffreys.gp.pivots import spread_rows
 
 MOST_RUNS = 600
 LEAST_FAILURES = 3

@@ -1,14 +1,14 @@
 """`emulate` and the `Emulator`, which predicts by itself and serves as a model's predictor."""
 
 from collections.abc import Collection, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from jeffreys import plots, storage
 from jeffreys.arguments import whole_number
-from jeffreys.arrays import Array, Seed, Values, blocks
+from jeffreys.arrays import Array, Seed, Values, blocks, checksum
 from jeffreys.data import Data, Inputs
 from jeffreys.display import Block, Caution, Printable, Table
 from jeffreys.emulation import matching
@@ -22,8 +22,9 @@ from jeffreys.emulation.sensitivity import Sensitivity, sobol_analysis
 from jeffreys.emulation.transforms import POWERS
 from jeffreys.emulation.validation import Validation, cross_validate, validate_on
 from jeffreys.errors import EmulatorError, OptionError, did_you_mean
-from jeffreys.gp.large import NeighbourProcess, spread_rows
-from jeffreys.predictors import Caller, Curve, Predictor
+from jeffreys.gp.large import NeighbourProcess
+from jeffreys.gp.pivots import spread_rows
+from jeffreys.predictors import Caller, Curve, ErrorField, Predictor
 from jeffreys.priors import JointPrior
 
 TOLERATED = 0.05  # the share of a posterior that may lie outside the runs
@@ -172,8 +173,6 @@ class Emulator(Printable, storage.Savable, Predictor):
 
     # As a predictor.
 
-    approximates = True
-
     @property
     def interpolates(self) -> bool:
         return matching.interpolates(self.runs)
@@ -220,6 +219,18 @@ class Emulator(Printable, storage.Savable, Predictor):
         rows = spread_rows(len(points), 200)
         among = 0.8 * points[rows] + 0.2 * points[np.roll(rows, 1)]
         return likelihood_curve(readout, self.scores_of, data, self.response.scores.predict(among))
+
+    def covers(self, inputs: Inputs) -> Array:
+        return matching.covers(inputs, self.runs)
+
+    def error_field(self, values: Values) -> ErrorField:
+        scores, unit = (
+            self.response.scores,
+            self.region.unit(matching.design_of(values, self.names)),
+        )
+        sizes = (self.response.readout.basis**2).sum(axis=1)
+        identity = checksum(self.region.design, scores.scales)
+        return ErrorField(identity, unit, partial(scores.error_correlation, sizes=sizes))
 
     def check_new_points(self, inputs: Inputs, fitted: Inputs) -> None:
         matching.check_new_points(inputs, fitted, self.runs)

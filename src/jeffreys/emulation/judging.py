@@ -101,9 +101,10 @@ def _scores(groups: list[_Judged], points: Array, seed: int) -> tuple[Scores, li
     owner = np.repeat(np.arange(len(groups)), [len(group.columns) for group in groups])
     scales = np.concatenate([[], *(group.scales(growth) * group.optimism for group in groups)])
     pivots, varying = np.array([group.pivot for group in groups])[:count], owner < count
-    computed, regression = regress_variances(probes, logs[:, :count], len(points))
-    processes = [g.process if i in computed else g.process.mean_only for i, g in enumerate(groups)]
-    scores = Scores(processes, computed, regression, pivots, growth, scales[varying])
+    kept, computed, regression, edge = regress_variances(
+        [g.process for g in groups], probes, logs[:, :count]
+    )
+    scores = Scores(kept, computed, regression, pivots, growth, scales[varying], edge)
     return scores, groups, (scales * np.exp(logs).mean(axis=0)[owner])[~varying]
 
 

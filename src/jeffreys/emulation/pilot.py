@@ -9,7 +9,7 @@ from jeffreys.arrays import Array
 from jeffreys.emulation.gaps import OtherRuns, fill_gaps, thin_svd
 from jeffreys.emulation.replicates import Sites
 from jeffreys.emulation.transforms import Transform
-from jeffreys.gp.large import spread_rows
+from jeffreys.gp.pivots import spread_rows
 from jeffreys.parallel import thread_map
 
 MOST_FACTORS = 40  # through which a run's other outputs inform its gaps

@@ -10,7 +10,7 @@ import scipy
 from jeffreys.arrays import Array, blocks
 from jeffreys.display import format_number
 from jeffreys.gp.kernels import distance_columns, distances_to
-from jeffreys.gp.large import spread_rows
+from jeffreys.gp.pivots import spread_rows
 
 
 def _unevenness(design: Array) -> Array:

@@ -2,11 +2,13 @@
 
 A process's variance costs n² a point and its mean only n. But the variances of different processes
 rise and fall together, so a few are computed, and the others' logarithms follow by regression.
+Where they vary slowly, a gauge will do: the variance of a process on a few of the runs.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import cast
+from functools import cached_property
+from typing import TypeVar, cast
 
 import numpy as np
 
@@ -15,9 +17,13 @@ from jeffreys.arrays import Array
 from jeffreys.gp.large import nearby
 from jeffreys.parallel import thread_map
 
+Result = TypeVar("Result")
+
 AFFORDABLE = 3e5  # multiplications a point, up to which every variance is computed
 CLOSE_ENOUGH = 0.35  # the rms error of a regressed ln variance
 PROBES = 360
+GAUGE_RUNS = 128
+THREADED = 5e5  # kernel values, from which a second thread pays
 
 
 def _with_nugget(process: gp.Conditioned, unit: Array) -> tuple[Array, Array]:
@@ -45,22 +51,44 @@ class Scores:
     pivots: Array  # their usual ln variances, above which
     growth: float  # they are made to grow faster by this much
     scales: Array  # multiply the variances of those processes' components
+    edge: float | None = None  # if the last process is a gauge, its most ln variance among the runs
 
     @classmethod
     def of_nothing(cls, parameters: int) -> "Scores":
         return cls([], [], np.zeros((1 + 2 * parameters, 0)), np.zeros(0), 0.0, np.zeros(0))
 
+    @cached_property
+    def _ceilings(self) -> Array:
+        """The ln variances where there are no runs at all."""
+        hypers = [process.hyperparameters for process in self.processes]
+        return np.log([hyper.variance + hyper.scatter(0.0) for hyper in hypers])
+
+    def _each(self, work: Callable[[int], Result], points: int) -> list[Result]:
+        """The `work` of each process."""
+        is_much = points * sum(len(process.x) for process in self.processes) > THREADED
+        return list((thread_map if is_much else map)(work, range(len(self.processes))))
+
     def mean(self, unit: Array) -> Array:
         """(k, r), from (k, p)."""
-        return np.hstack([np.empty((len(unit), 0)), *(p.mean(unit) for p in self.processes)])
+        means = self._each(lambda i: self.processes[i].mean(unit), len(unit))
+        return np.hstack([np.empty((len(unit), 0)), *means])
 
     def predict(self, unit: Array) -> tuple[Array, Array]:
         """The means, and the variances of as many of the first components as have varying ones."""
-        found = {
-            i: _with_nugget(cast(gp.Conditioned, self.processes[i]), unit) for i in self.computed
-        }
-        means = [found[i][0] if i in found else p.mean(unit) for i, p in enumerate(self.processes)]
-        logs = _features(unit, [log for _, log in found.values()]) @ self.regression
+
+        def moments(i: int) -> tuple[Array, ...]:
+            if i in self.computed:
+                return _with_nugget(cast(gp.Conditioned, self.processes[i]), unit)
+            return (self.processes[i].mean(unit),)
+
+        found = self._each(moments, len(unit))
+        means = [own[0] for own in found]
+        logs = _features(unit, [found[i][1] for i in self.computed]) @ self.regression
+        # Far outside the runs a regression says nothing: each variance tends to the prior's.
+        logs = np.minimum(logs, self._ceilings[: len(self.pivots)])
+        if self.edge is not None:
+            way = np.maximum(found[-1][1] - self.edge, 0) / max(self._ceilings[-1] - self.edge, 1)
+            logs += way[:, None] * (self._ceilings[: len(self.pivots)] - logs)
         logs += self.growth * excess(logs - self.pivots)
         widths = [mean.shape[1] for mean in means[: len(self.pivots)]]
         variances = self.scales * np.exp(logs).repeat(np.array(widths, int), axis=1)
@@ -97,15 +125,43 @@ def log_variances(processes: Sequence[gp.Conditioned], probes: Array) -> Array:
     return np.reshape(logs, (len(processes), len(probes))).T
 
 
-def regress_variances(probes: Array, logs: Array, runs: int) -> tuple[list[int], Array]:
-    """Which columns of `logs` to compute, and the regression that gives them all."""
-    count = logs.shape[1]
-    computed = list(range(count if count * runs**2 <= AFFORDABLE else 1))
+def _regressed(probes: Array, known: Array, logs: Array) -> tuple[Array, Array]:
+    """The regression of `logs` on the `known` ones, and its rms miss of each."""
+    features = _features(probes, list(known.T))
+    regression = np.linalg.lstsq(features, logs, rcond=1e-8)[0]
+    misses = logs - features @ regression
+    # New points lie all over the box, so there the variances must not be too small on average.
+    regression[known.shape[1]] += np.maximum(misses[: PROBES // 3].mean(axis=0), 0)
+    return regression, np.sqrt((misses**2).mean(axis=0))
+
+
+def _gauge(process: gp.Conditioned) -> gp.Process:
+    """With the same kernel on its first few runs, and no values."""
+    x, noise = process.x[:GAUGE_RUNS], np.broadcast_to(process.noise, len(process.x))[:GAUGE_RUNS]
+    return gp.Process(x, np.zeros((len(x), 0)), process.hyperparameters, noise)
+
+
+def regress_variances(
+    processes: list[gp.Conditioned], probes: Array, logs: Array
+) -> tuple[list[gp.Conditioned | gp.Mean], list[int], Array, float | None]:
+    """The processes to keep, those whose variances to compute, the regression, and any `edge`.
+
+    `logs` are those of the first processes, whose variances vary.
+    """
+    count, runs = logs.shape[1], len(processes[0].x) if processes else 0
+    means = [process.mean_only for process in processes]
+    is_cheap = count * runs**2 <= AFFORDABLE
+    if not is_cheap and runs > 2 * GAUGE_RUNS:
+        gauge = _gauge(processes[logs.std(axis=0).argmax()])
+        gauged = log_variances([gauge], probes)
+        regression, misses = _regressed(probes, gauged, logs)
+        if misses.max() < CLOSE_ENOUGH:
+            return [*means, gauge], [len(means)], regression, float(np.quantile(gauged, 0.99))
+    computed = list(range(count if is_cheap else 1))
     while True:
-        features = _features(probes, list(logs.T[computed]))
-        regression = np.linalg.lstsq(features, logs, rcond=1e-8)[0]
-        regression[:, computed] = np.eye(features.shape[1], len(computed))
-        misses = np.sqrt(((features @ regression - logs) ** 2).mean(axis=0))
+        regression, misses = _regressed(probes, logs[:, computed], logs)
+        regression[:, computed] = np.eye(len(regression), len(computed))
         if misses.max(initial=0) < CLOSE_ENOUGH:
-            return computed, regression
+            kept = [p if i in computed else means[i] for i, p in enumerate(processes)]
+            return kept, computed, regression, None
         computed.append(int(misses.argmax()))

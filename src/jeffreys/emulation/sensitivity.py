@@ -18,7 +18,7 @@ from jeffreys.emulation.matching import check_priors, design_of
 from jeffreys.emulation.response import Response
 from jeffreys.emulation.runs import Runs
 from jeffreys.errors import EmulatorError, PriorError, did_you_mean
-from jeffreys.gp.large import spread_rows
+from jeffreys.gp.pivots import spread_rows
 from jeffreys.parallel import thread_map
 from jeffreys.priors import JointPrior
 

@@ -16,7 +16,7 @@ from jeffreys.emulation.response import Response, Settings, learn, least_runs
 from jeffreys.emulation.runs import Runs
 from jeffreys.emulation.transforms import spread_of
 from jeffreys.errors import EmulatorError
-from jeffreys.gp.large import spread_rows
+from jeffreys.gp.pivots import spread_rows
 from jeffreys.parallel import thread_map
 
 ENOUGH_RUNS = 1000  # to judge by: further folds are skipped

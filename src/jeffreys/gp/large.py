@@ -5,24 +5,22 @@ Nearest neighbours suit rough functions of few. Each is exact in its limit.
 """
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import scipy
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
 from jeffreys.arrays import Array, blocks
 from jeffreys.covariance.factors import FixedFactor, StackedFactor
 from jeffreys.gp.hyperparameters import JITTER, Hyperparameters
+from jeffreys.gp.pivots import Pivots, find_pivots, spread_rows
 from jeffreys.gp.process import Conditioned, Mean, Process
 
 MOST_EXACT = 2000
+FEWEST_INDUCED = 600  # points from which it pays to look for a covariance of low rank
 NEIGHBOURS = 60
 TRIAL_POINTS = 500
-
-
-def spread_rows(n: int, most: int) -> Array:
-    """Up to `most` of n rows, evenly spaced."""
-    return np.linspace(0, n - 1, min(n, most)).round().astype(int)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +29,20 @@ class Summary:
 
     rows: Array  # of the inducing points
     lower: Array  # L, their covariance's Cholesky factor
-    precision: Array  # of w, in its lower triangle
+    precision: Array  # of w
     pull: Array  # the precision times w's mean
+
+
+def _enough(hyper: Hyperparameters, scatter: Array | float) -> float:
+    """A variance, left unexplained by inducing points, that is far below the scatter."""
+    return max(0.01 * float(np.min(scatter)), 0.1 * JITTER * hyper.variance)
+
+
+def _whole_summary(pivots: Pivots, y: Array, scatter: Array) -> Summary:
+    """From pivots that were found among all the points, and so leave no remainder to speak of."""
+    weighted = pivots.features / np.sqrt(scatter)
+    precision = np.eye(len(weighted)) + weighted @ weighted.T
+    return Summary(pivots.rows, pivots.lower, precision, pivots.features @ (y.T / scatter).T)
 
 
 class InducedProcess(Conditioned):
@@ -70,19 +80,17 @@ class InducedProcess(Conditioned):
 
     def _summarised(self, y: Array) -> Summary:
         hyper, candidates = self.hyperparameters, spread_rows(len(self.x), self.inducing)
-        # Pivoting stops once what the chosen points leave unexplained is far below the scatter.
-        enough = max(0.01 * self._scatter.min(), 0.1 * JITTER * hyper.variance)
-        matrix = hyper.covariance(self.x[candidates], self.x[candidates])
-        lower, order, rank, _ = lapack.dpstrf(matrix.T, tol=enough, lower=True, overwrite_a=True)
-        chosen = candidates[order[:rank] - 1]
-        self._cross = hyper.against(self.x[chosen])
-        self._lower = np.asfortranarray(np.tril(lower[:rank, :rank]))
-        precision, pull = np.eye(rank, order="F"), np.zeros((rank, *y.shape[1:]))
+        pivots = find_pivots(
+            self.x[candidates], hyper, _enough(hyper, self._scatter), len(candidates)
+        )
+        chosen, self._lower = candidates[cast(Pivots, pivots).rows], cast(Pivots, pivots).lower
+        self._cross, rank = hyper.against(self.x[chosen]), len(chosen)
+        precision, pull = np.eye(rank), np.zeros((rank, *y.shape[1:]))
         for rows in self._blocks(len(y)):
             features, remainder = self._features(self.x[rows])
             weights = (remainder + self._scatter[rows]) ** -0.5
             features *= weights
-            precision = blas.dsyrk(1.0, features, 1.0, precision, lower=True, overwrite_c=True)
+            precision += features @ features.T
             pull += features @ (y[rows].T * weights).T
         return Summary(chosen, self._lower, precision, pull)
 
@@ -184,8 +192,13 @@ def condition(
 ) -> Conditioned:
     """The exact process, or past `MOST_EXACT` points the approximation that predicts better.
 
+    Where half of the points explain all to well within the noise, they serve as inducing points.
     The points should be in random order, as evenly spaced rows stand in for them all.
     """
+    if FEWEST_INDUCED <= len(x) <= MOST_EXACT:
+        hyper, scatter = hyperparameters, np.broadcast_to(hyperparameters.scatter(noise), len(x))
+        if pivots := find_pivots(x, hyper, _enough(hyper, scatter), len(x) // 2):
+            return InducedProcess(x, y, hyper, noise, summary=_whole_summary(pivots, y, scatter))
     if len(x) <= MOST_EXACT:
         return Process(x, y, hyperparameters, noise)
     rows = spread_rows(len(x), TRIAL_POINTS)
