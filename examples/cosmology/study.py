@@ -9,26 +9,23 @@ import jeffreys as jf
 HERE = Path(__file__).parent
 
 
-def universe(constraints=(), **dark_energy):
-    """A model for each data set. They share parameters by name."""
-    shared = {"omega_m": jf.Uniform(0.05, 0.6), **dark_energy}
-    return {
-        "sn": jf.Model(magnitude, shared | {"offset": jf.Uniform(23, 25)}, constraints=constraints),
-        "bao": jf.Model(bao, shared | {"h_rd": jf.Uniform(80, 120)}),
-    }
-
-
 def study():
     """The comparison, its checks, a prediction and a plan."""
     data = {
         "sn": jf.read_data(HERE / "supernovae.txt", "z", "mb", "dmb", HERE / "systematics.txt"),
         "bao": jf.read_data(HERE / "bao.txt", x="z", y="value", sigma="error"),
     }
-    w0, wa = jf.Uniform(-3, 1), jf.Uniform(-3, 2)
+    distances = {"sn": magnitude, "bao": bao}
+    priors = {
+        "omega_m": jf.Uniform(0.05, 0.6),
+        "offset": jf.Uniform(23, 25),
+        "h_rd": jf.Uniform(80, 120),
+    }
+    w0, wa = {"w0": jf.Uniform(-3, 1)}, {"wa": jf.Uniform(-3, 2)}
     models = {
-        "LCDM": universe(),
-        "wCDM": universe(w0=w0),
-        "w0waCDM": universe(["w0 + wa < 0"], w0=w0, wa=wa),
+        "LCDM": jf.joint(distances, priors),  # w0 and wa keep the functions' defaults
+        "wCDM": jf.joint(distances, priors | w0),
+        "w0waCDM": jf.joint(distances, priors | w0 | wa, constraints=["w0 + wa < 0"]),
     }
     ranking = jf.compare(models, data, seed=1)
     offered = jf.read_table(HERE / "candidates.csv")

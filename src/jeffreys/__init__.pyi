@@ -33,6 +33,7 @@ from .mixing import mix as mix
 from .mixing import truncation as truncation
 from .models import GaussianProcess as GaussianProcess
 from .models import Model as Model
+from .models import joint as joint
 from .models import polynomial as polynomial
 from .noise import Binomial as Binomial
 from .noise import Gaussian as Gaussian
