@@ -4,7 +4,11 @@ from scipy import special, stats
 
 import jeffreys as jf
 from benchmarks.mixing import problems
+from jeffreys.fitting.options import Options
+from jeffreys.mixing.members import Member
 from jeffreys.mixing.switches import SWITCHES
+from jeffreys.mixing.switching import LEAST_EFFECTIVE, by_switching
+from jeffreys.mixing.task import Task
 
 X = np.linspace(0, 1, 30)
 WIGGLE = 0.05 * np.sqrt(2) * np.cos(50 * X)  # stands in for noise of 0.05
@@ -82,3 +86,22 @@ def test_default_priors_favour_no_model_of_two(family):
     values = jf.Model("0", switch.priors()).prior.sample(4000, 0)
     first = special.softmax(switch.at(np.array([[50.0], [50.7]]))(values), axis=0)[0]
     np.testing.assert_allclose(first.mean(axis=0), 0.5, atol=5 * 0.5 / np.sqrt(4000))
+
+
+@pytest.mark.parametrize("correlated", [False, True])
+@pytest.mark.parametrize("outlier", [0, 1.5])
+def test_a_fold_is_forecast_from_its_training_rows_alone(correlated, outlier):
+    """The outlier is held out. It pulls the whole fit too far for reweighting to undo."""
+    y, training = 0.7 * X + 0.3 * (1 - X) + WIGGLE + outlier * (X == 1), np.arange(30) % 5 < 4
+    cov = 0.05**2 * (np.eye(30) + 0.3 * correlated * np.exp(-np.abs(X - X[:, None]) / 0.2))
+    members = {"a": Member(jf.Model("x")), "b": Member(jf.Model("1 - x"))}
+    data = jf.Data(X, y, cov=cov) if correlated else jf.Data(X, y, sigma=0.05)
+    task = Task(members, data, data.inputs, ("x",), Options(seed=1), own_error=False)
+    test = task.take(np.flatnonzero(~training))
+    said = by_switching(task, "constant", "means").held_out(training, test)
+    slope = 2 * X - 1
+    pull = np.linalg.solve(cov[np.ix_(training, training)], slope[training])
+    precision = pull @ slope[training]
+    weight = pull @ (y - 1 + X)[training] / precision
+    exact = (1 - X + weight * slope)[~training]
+    np.testing.assert_allclose(said.mean, exact, atol=4 / np.sqrt(precision * LEAST_EFFECTIVE))

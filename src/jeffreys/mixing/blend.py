@@ -100,28 +100,33 @@ class Blend(Predictor):
     def doubts(self, values: Values) -> list[str]:
         return [doubt for strand in self.strands.values() for doubt in strand.doubts(values)]
 
-    def log_weights(self, inputs: Inputs) -> LogShares:
-        """ln wₖ, normalised over the models that cover each point."""
+    def _log_shares(self, inputs: Inputs) -> LogShares:
+        """ln wₖ up to a constant at each point; −∞ where a model does not cover it."""
         points = coordinates(inputs, self.over) if self.over else np.zeros((inputs.size, 0))
         shares = self.switch.at(points)
         covered = np.array([strand.member.covers(inputs) for strand in self.strands.values()])
         mask = np.where(covered, 0, -np.inf)[:, None]
+        return shares if covered.all() else lambda values: shares(values) + mask
+
+    def log_weights(self, inputs: Inputs) -> LogShares:
+        """ln wₖ, normalised over the models that cover each point."""
+        shares = self._log_shares(inputs)
 
         def normalised(values: Values) -> Array:
-            logs = shares(values) + mask
+            logs = shares(values)
             return logs - np.maximum(log_sum(logs), -1e300)  # no weight where no model has any
 
         return normalised
 
     def at(self, inputs: Inputs, prior: JointPrior, caller: Caller) -> Curve:
-        log_weights = self.log_weights(inputs)
+        log_shares = self._log_shares(inputs)
         # The own error is the blend's, and is not shared out by the weights.
         plain = prior.without([OWN_ERROR])
         curves = [strand.at(inputs, plain, caller) for strand in self.strands.values()]
 
         def curve(values: Values) -> Prediction:
             mean, cov = np.zeros(1), Covariance()
-            for w, one in zip(np.exp(log_weights(values)), curves, strict=True):
+            for w, one in zip(_weights(log_shares(values)), curves, strict=True):
                 said = one(values)
                 mean = mean + w * said.mean
                 if not said.cov.is_diagonal:
@@ -135,6 +140,13 @@ class Blend(Predictor):
             return Prediction(mean, cov)
 
         return curve
+
+
+def _weights(log_shares: Array) -> Array:
+    """Normalised along the first axis, with no weight where no model has any."""
+    weights = np.exp(log_shares - np.maximum(log_shares.max(axis=0), -1e300))
+    weights /= np.maximum(weights.sum(axis=0), 1)
+    return weights
 
 
 class MixedDistribution(Distribution):

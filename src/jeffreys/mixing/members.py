@@ -172,6 +172,11 @@ def _spread(curves: Array, rank: int = 64) -> Covariance:
     if not np.ptp(curves, axis=0).any():
         return Covariance()
     probes = np.random.default_rng(0).standard_normal((curves.shape[1], min(rank, *curves.shape)))
-    basis = centred.T @ np.linalg.qr(centred @ probes)[0]
-    left = np.maximum((centred**2).sum(axis=0) - (basis**2).sum(axis=1), 0)
+    variance = np.einsum("ij,ij->j", centred, centred)
+    # Each point counts alike in the sketch, so that squaring it loses none of the small ones.
+    sketch = centred @ (probes / np.sqrt(np.where(variance > 0, variance, np.inf))[:, None])
+    sizes, axes = np.linalg.eigh(np.nan_to_num(sketch.T @ sketch))
+    kept = sizes > 1e-10 * sizes[-1]
+    basis = centred.T @ sketch @ (axes[:, kept] / np.sqrt(sizes[kept]))
+    left = np.maximum(variance - (basis**2).sum(axis=1), 0)
     return Covariance.low_rank(basis) + Covariance.diagonal(left)

@@ -20,13 +20,16 @@ class Method:
     options: tuple[str, ...]
 
 
+SWITCHED = {
+    f"logistic on {on}": partial(by_switching, family="logistic", on=on)
+    for on in ("densities", "means")
+}
 CANDIDATES: dict[str, Callable[[Task], Candidate]] = {
     "precision": by_precision,
     "evidence": partial(by_averaging, rule="evidence"),
     "stacking": partial(by_averaging, rule="stacking"),
     "pseudo_bma": partial(by_averaging, rule="pseudo_bma"),
-    "logistic on densities": partial(by_switching, family="logistic", on="densities"),
-    "logistic on means": partial(by_switching, family="logistic", on="means"),
+    **SWITCHED,
     "components": partial(by_regression, smooth=()),
     "components_gp": partial(by_regression, smooth=("process",)),
     "flexible": partial(by_regression, smooth=("process", "varying")),

@@ -1,6 +1,6 @@
 """A model on its own as a density of the data: its evidence, and its leave-one-out terms."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -38,6 +38,7 @@ class Rival:
     member: Member
     data: Data
     rows: Array
+    trial: bool = field(default=False, kw_only=True)  # in a fold, where rough weights will do
 
     @property
     def values(self) -> Values:
@@ -64,7 +65,7 @@ class Rival:
         terms, fit = np.full(len(self.rows), np.nan), self.member.fit
         if fit is None:
             return terms, []
-        loo = fit.loo()
+        loo = fit.loo(max_refits=0) if self.trial else fit.loo()
         terms[self.rows] = loo.pointwise
         return terms, [] if loo.reliable else list(loo.warnings)
 

@@ -69,9 +69,13 @@ class Switching(Candidate):
 
         Weights of L(training) / L(all) turn the draws into that fit's. If they fail, it is made.
         """
-        fit, terrain = self.fit, terrain_of(self.fit)
-        without = Likelihood(*on_rows(fit.model, fit.data, training))(fit.values)
-        logs, (shape,) = smooth((without - terrain.log_likelihood)[:, None])
+        fit = self.fit
+        if Likelihood(fit.model, fit.data).example.independent:
+            ratio = -Likelihood(*on_rows(fit.model, fit.data, ~training))(fit.values)
+        else:
+            kept = Likelihood(*on_rows(fit.model, fit.data, training))
+            ratio = kept(fit.values) - terrain_of(fit).log_likelihood
+        logs, (shape,) = smooth(ratio[:, None])
         weights = np.exp(logs[:, 0])
         if not (
             shape <= FAILED and fit.ess / len(weights) / (weights @ weights) >= LEAST_EFFECTIVE

@@ -165,10 +165,10 @@ class Task:
                 rivals[name] = Rival(member, data, rows[name])
             elif not (member.is_bare and (widen or (always and not member.learns))):
                 member = fits.get(name) or self._fit(name, self.fitted[name], rows[name])
-                rivals[name] = Rival(member, data, rows[name])
+                rivals[name] = Rival(member, data, rows[name], trial=self.trial)
             elif member.learns or not has_plain_errors(data) or data.cov is not None:
                 member = self._fit(name, member.with_own_error(self.error_range), rows[name])
-                rivals[name] = Rival(member, data, rows[name])
+                rivals[name] = Rival(member, data, rows[name], trial=self.trial)
             else:
                 member = member.with_own_error(self.error_range)
                 rivals[name] = GriddedRival(member, data, rows[name], self.error_range)

@@ -1,4 +1,4 @@
-"""Choose a method by K-fold cross-validation, in which everything is fitted anew."""
+"""Choose a method by K-fold cross-validation, in which no held-out row informs its own forecast."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -9,8 +9,9 @@ from jeffreys.arguments import whole_number
 from jeffreys.arrays import Array
 from jeffreys.display import Block, Cell, Fixed, Measured, Printable, Table
 from jeffreys.errors import OptionError
-from jeffreys.mixing.methods import CANDIDATES
-from jeffreys.mixing.task import Task, Unsuitable
+from jeffreys.mixing.methods import CANDIDATES, SWITCHED
+from jeffreys.mixing.switching import Switching
+from jeffreys.mixing.task import Forecast, Task, Unsuitable
 
 LEAST_ROWS = 4
 FOLD_TOLERANCE = 0.2  # in ln Z: a fold needs draws, not a precise evidence
@@ -82,12 +83,21 @@ def cross_validate(task: Task, folds: int) -> CrossValidation:
     task = dataclasses.replace(task, options=quick, whole=len(data))
     labels = np.random.default_rng(task.seed).permutation(len(data)) % folds
     found, skipped = {name: np.empty((3, len(data))) for name in CANDIDATES}, {}
+    switches: dict[str, Switching] = {}
+
+    def forecast(name: str, training: Array, train: Task, test: Task) -> Forecast:
+        if name not in SWITCHED:
+            return CANDIDATES[name](train).forecast(test)
+        if name not in switches:  # one fit to all the rows serves every fold
+            switches[name] = SWITCHED[name](task)
+        return switches[name].held_out(training, test)
+
     for fold in range(folds):
         held = np.flatnonzero(labels == fold)
         train, test = task.take(np.flatnonzero(labels != fold)), task.take(held)
         for name in list(found):
             try:
-                said = CANDIDATES[name](train).forecast(test)
+                said = forecast(name, labels != fold, train, test)
             except Unsuitable as reason:
                 skipped[name] = str(reason)
                 del found[name]
