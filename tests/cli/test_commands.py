@@ -237,3 +237,13 @@ def test_one_rival_of_a_saved_comparison_is_picked_and_remedies_name_options(com
     design = ["design", "both.nc", "--candidates", "1,9", "--error", "1", "--parameter", "a1"]
     assert "--model NAME" in command(*design, status=2)
     assert command(*design, "--model", "line")["plan"]["chosen"] == [1]
+
+
+def test_design_passes_on_what_the_new_measurements_are_like(command):
+    design = ["design", *COLUMNS, *LINE, *STAR, "--candidates", "1,9", "-n", "2"]
+    assert command(*design, "--error", "1")["plan"]["chosen"] == [1, 1]
+    assert command(*design, "--error", "1", "--no-repeats")["plan"]["chosen"] in ([0, 1], [1, 0])
+    Path("cov.txt").write_text("0.0001 0\n0 10000\n")
+    assert command(*design, "--error", "0.1", "--error-cov", "cov.txt")["plan"]["chosen"] == [0, 0]
+    lopsided = ["--error-low", "0.1", "--error-high", "0.2", "--saturation", "6"]
+    assert command(*design, *lopsided)["plan"]["chosen"] == [0, 0]

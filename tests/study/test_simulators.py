@@ -146,3 +146,10 @@ def test_what_would_be_ignored_or_stale_is_refused(run, text, message):
     with pytest.raises(jf.StudyError, match=message):
         run(text)
     assert not Path("calls.log").exists()
+
+
+@pytest.mark.parametrize(("limit", "runs"), [("max_calls = 9", 9), ("max_seconds = 1e-9", 10)])
+def test_the_options_limit_a_calibration(run, limit, runs):
+    """Left alone, it goes on from its first design of ten runs to choose others."""
+    models = f'[models.m]\nsimulator = "line"\nbudget = 200\n[options]\n{limit}\n'
+    assert run(SIMULATOR.replace("n = 10", "") + models).fits["m"].calls == runs

@@ -139,3 +139,29 @@ def test_candidates_come_from_a_table_with_their_errors(run):
     assert "design" in run(text, "out").reused
     Path("candidates.csv").write_text("time,error\n0,0.1\n")
     assert run(text, "out").reused == ["fit of line"]
+
+
+def test_an_unreliable_cross_check_leaves_the_study_reliable(run):
+    models = "[models.flat]\npolynomial = 0\n[models.line]\npolynomial = 1\n"
+    results = run(f'[priors]\n"*" = "normal(0, 5)"\n{models}[checks]\nnested = [["flat", "line"]]')
+    results.checks["Savage–Dickey: flat in line"].reliable = False
+    assert results.reliable
+    assert results.to_dict()["checks"]["Savage–Dickey: flat in line"]["reliable"] is False
+
+
+def test_a_covariance_takes_reading_keys(run, exact):
+    rows = (
+        ";".join(f"{value:.2f}".replace(".", ",") for value in row) for row in 0.04 * np.eye(12)
+    )
+    Path("cov.txt").write_text("a covariance\nlast year\n" + "\n".join(rows))
+    study = """
+    models.line = { polynomial = 1, priors = { "*" = "normal(0, 5)" } }
+    [data]
+    file = "line.csv"
+    x = "time"
+    y = "height"
+    cov = { file = "cov.txt", skip_rows = 2, separator = ";", decimal = "," }
+    """
+    results = run(study, data=False)
+    assert results.fits["line"].log_z == pytest.approx(exact(1))
+    assert "cov.txt" in results.checksums

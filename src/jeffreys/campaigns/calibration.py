@@ -61,6 +61,7 @@ def calibrate(
     noise: Gaussian | None = None,
     discrepancy: Any = None,
     tolerance: float = TOLERANCE,
+    max_seconds: float | None = None,
     batch: int | None = None,
     store: FilePath | None = None,
     workers: int | None = None,
@@ -79,11 +80,14 @@ def calibrate(
         budget: The most runs to make, failed ones and those already in the store included.
         noise, discrepancy: As for `Model`. Their parameters go in `priors` too.
         tolerance: Stop once the emulator's error in ln L, over the posterior, is below this.
+        max_seconds: Choose no more runs after this long. The first design, the batch under way
+            and the last fit are finished.
         batch: How many runs to choose at a time. By default an eighth of those made so far.
 
     The other arguments are those of `simulate`.
     """
     tolerance = positive_number(tolerance, "tolerance")
+    max_seconds = None if max_seconds is None else positive_number(max_seconds, "max_seconds")
     campaign = Campaign(
         simulator,
         priors,
@@ -100,20 +104,26 @@ def calibrate(
     )
     question = Question(campaign.space, data, {"noise": noise, "discrepancy": discrepancy})
     batch = None if batch is None else whole_number(batch, "batch")
-    search = Search(campaign, question, whole_number(budget, "budget"), batch, tolerance)
+    budget = whole_number(budget, "budget")
+    search = Search(campaign, question, budget, batch, tolerance, max_seconds)
     with campaign:
-        return _judged(*search.run(), campaign.store.runs(), tolerance)
+        found, verdict = search.run()
+        runs = campaign.store.runs()
+        limit = "time allowed" if max_seconds and len(runs) < budget else "budget"
+        return _judged(found, verdict, runs, tolerance, limit)
 
 
-def _judged(found: Fit, verdict: Verdict, runs: SimulatedRuns, tolerance: float) -> Calibration:
+def _judged(
+    found: Fit, verdict: Verdict, runs: SimulatedRuns, tolerance: float, limit: str
+) -> Calibration:
     """The fit, with what the emulator adds to its error and takes from its reliability."""
     result, appraisal = Calibration.of(found), verdict.appraisal
-    doubts = _doubts(verdict, tolerance)
+    doubts = _doubts(verdict, tolerance, limit)
     result.runs, result.calls, result.emulator_error = runs, len(runs), verdict.error
     errors = [found.log_z_error, verdict.error, appraisal.fenced_share]
     result.log_z_error = float(np.linalg.norm(errors))
     result.reliable = found.reliable and not doubts
-    result.remarks = [*(doubts or _remarks(verdict, tolerance)), *found.remarks]
+    result.remarks = [*(doubts or _remarks(verdict, tolerance, limit)), *found.remarks]
     result.known_laplace = found.laplace
     # Later fits may go where the emulator's error is not small, so they get its covariance back.
     surrogate, room = appraisal.surrogate, max(2, MATTERS / max(verdict.error, 1e-6)) ** 2
@@ -124,10 +134,10 @@ def _judged(found: Fit, verdict: Verdict, runs: SimulatedRuns, tolerance: float)
     return result
 
 
-def _doubts(verdict: Verdict, tolerance: float) -> list[str]:
+def _doubts(verdict: Verdict, tolerance: float, limit: str) -> list[str]:
     """Why the numbers cannot be vouched for."""
     appraisal, doubts = verdict.appraisal, []
-    spent = f"The budget ran out at {len(appraisal.surrogate.runs)} runs"
+    spent = f"The {limit} ran out at {len(appraisal.surrogate.runs)} runs"
     remedy = "Raise it: with store=, no run is repeated."
     if verdict.error > max(MATTERS, tolerance):
         doubts.append(
@@ -146,11 +156,11 @@ def _doubts(verdict: Verdict, tolerance: float) -> list[str]:
     return doubts
 
 
-def _remarks(verdict: Verdict, tolerance: float) -> list[str]:
+def _remarks(verdict: Verdict, tolerance: float, limit: str) -> list[str]:
     """What else to know of a calibration that is not in doubt."""
     appraisal, remarks = verdict.appraisal, []
     if verdict.error > tolerance:
-        cause = "scatter or roughness of the simulator" if verdict.has_stalled else "budget"
+        cause = "scatter or roughness of the simulator" if verdict.has_stalled else limit
         remarks.append(
             f"The {cause} held the emulator's error in ln L at {verdict.error:.2g}, above the "
             f"tolerance of {tolerance:g}."

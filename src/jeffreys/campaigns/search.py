@@ -3,6 +3,7 @@
 Each round depends only on the seed and the runs before it, so a resumed search is the same search.
 """
 
+import time
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -17,6 +18,7 @@ from jeffreys.campaigns.surrogate import Question, Surrogate
 from jeffreys.campaigns.survey import Survey, survey
 from jeffreys.errors import OptionError
 from jeffreys.fitting import Fit, fit
+from jeffreys.fitting.options import Options
 
 TOLERANCE = 0.05
 SPREAD, CHOSEN, REPEATED = "spread", "chosen", "repeated"
@@ -49,9 +51,11 @@ class Search:
         budget: int,
         batch: int | None,
         tolerance: float,
+        max_seconds: float | None,
     ) -> None:
         self.campaign, self.store, self.question = campaign, campaign.store, question
         self.budget, self.batch, self.tolerance = budget, batch, tolerance
+        self.deadline = time.monotonic() + (max_seconds or np.inf)
         self.dim = len(campaign.space.labels)
         self._surrogate = lru_cache(4)(self._new_surrogate)
         if budget < question.least_runs:
@@ -135,7 +139,9 @@ class Search:
 
     def _is_final(self, verdict: Verdict) -> bool:
         made, appraisal = len(self.store), verdict.appraisal
-        return made >= self.budget or (
+        if made >= self.budget or time.monotonic() > self.deadline:
+            return True
+        return (
             CHOSEN in self.store.origins
             and verdict.surprise is not None
             and (verdict.error <= self.tolerance or verdict.has_stalled)
@@ -150,7 +156,8 @@ class Search:
         exact = verdict.error < MATTERS and not len(verdict.appraisal.leads)
         model = surrogate.model.replaced(predictor=replace(surrogate.predictor, exact=exact))
         options = {"seed": self.campaign.seed, "progress": self.campaign.progress}
-        return fit(model, surrogate.data, invalid="reject", **options)
+        tolerance = min(self.tolerance, Options().tolerance)
+        return fit(model, surrogate.data, invalid="reject", tolerance=tolerance, **options)
 
     def _plan(self, appraisal: Appraisal) -> None:
         if REPEATED not in self.store.origins and self._may_be_noisy(appraisal):

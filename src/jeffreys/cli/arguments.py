@@ -216,6 +216,18 @@ def _design(parser: ArgumentParser) -> None:
     )
     group = _foreseeing(parser)
     group.add_argument("--candidates", metavar="POINTS", help=POINTS)
+    for flag, meaning in {
+        "--error-low": "the error downwards, in place of --error",
+        "--error-high": "the error upwards",
+        "--error-x": "how far the true x scatters about the one chosen",
+        "--detection-limit": "a result below this is only an upper limit",
+        "--saturation": "a result above this is only a lower limit",
+    }.items():
+        group.add_argument(flag, type=column, metavar="VALUE", help=meaning)
+    group.add_argument("--error-cov", metavar="FILE", help="the candidates' shared errors")
+    group.add_argument(
+        "--no-repeats", action="store_const", const=False, help="choose each candidate once at most"
+    )
     group.add_argument("--cost", type=column, help="a number, column or formula")
     group.add_argument("-n", "--n", type=int, help="how many to choose")
     group.add_argument("--budget", type=float, help="the most that they may cost")

@@ -167,6 +167,10 @@ def _design(arguments: Namespace) -> Document:
     section = _measurement(arguments) | _given(
         arguments, "cost", "n", "budget", parameters="parameter"
     )
+    errors = {f"sigma_{kind}": f"error_{kind}" for kind in ("low", "high", "x")}
+    section |= _given(
+        arguments, "detection_limit", "saturation", cov="error_cov", repeats="no_repeats", **errors
+    )
     section |= _places(arguments, candidates="candidates", prediction_at="prediction_at")
     if arguments.reach:
         goals = dict(text.rpartition("=")[::2] for text in arguments.reach)

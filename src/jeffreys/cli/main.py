@@ -78,6 +78,8 @@ def _as_typed(message: str, arguments: Namespace) -> str:
     def typed(match: re.Match[str]) -> str:
         if match[1] == "sigma" and message.startswith(("predict: ", "design: ")):
             return "--error " if hasattr(arguments, "error") else match[0]
+        if match[1].startswith("sigma_") and message.startswith("design: "):
+            return f"--error-{match[1].removeprefix('sigma_')} "
         if not hasattr(arguments, match[1]):
             return f"--read {match[0]}" if hasattr(arguments, "read") else match[0]
         return f"--{match[1].replace('_', '-')}{'' if match[2] else ' '}"

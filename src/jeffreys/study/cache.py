@@ -82,7 +82,7 @@ class Cache:
         if not getattr(result, "reliable", True):  # it may have been cut short by the clock
             self._identities[step.name] = uuid.uuid4().hex
             return result
-        result.save(saved)
+        result.save(saved, **{"log_likelihood": False} if isinstance(result, jf.Fit) else {})
         self._identities[step.name] = file_digest(saved)
         read = self.code.inputs() if step.references else {}
         storage.write_text(

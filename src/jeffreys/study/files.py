@@ -67,15 +67,16 @@ class Files:
         with self._reading(spec.file):
             return read_table(self.path(spec.file), **defaults | spec.given(but=("file",)))
 
-    def covariance(self, name: str) -> Array:
-        with self._reading(name):
-            return read_covariance(self.path(name))
+    def covariance(self, spec: schema.File) -> Array:
+        with self._reading(spec.file):
+            return read_covariance(self.path(spec.file), **spec.given(but=("file",)))
 
     def data(self, spec: schema.DataFile, **defaults: Any) -> Data:
         arguments = defaults | spec.given(but=("file",))
-        if spec.cov:
-            arguments["cov"] = self.path(spec.cov)
-        with self._reading(spec.file, spec.cov):
+        if cov := spec.cov:  # given a path, the data can name it as their source
+            has_keys = cov.given(but=("file",))
+            arguments["cov"] = self.covariance(cov) if has_keys else self.path(cov.file)
+        with self._reading(spec.file, cov.file if cov else None):
             return read_data(self.path(spec.file), **arguments)
 
     def points(self, spec: schema.Points | None, known: Inputs | None = None) -> Places:

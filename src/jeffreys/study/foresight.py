@@ -14,6 +14,11 @@ from jeffreys.study.preparation import Prepared
 from jeffreys.study.steps import Steps
 from jeffreys.study.validation import COMPARISON, MIXTURE
 
+_PER_POINT = (
+    *("sigma", "sigma_low", "sigma_high", "sigma_x", "detection_limit", "saturation"),
+    *("trials", "exposure", "background", "cost"),
+)
+
 
 def _source(done: Steps, spec: schema.Measurement) -> tuple[Any, Step]:
     """What to predict or plan from, and a step that stands for it."""
@@ -62,7 +67,12 @@ def try_out(ready: Prepared) -> None:
                 ready.require_parameters(spec.parameters, names)
             dataset = spec.dataset or next(iter(ready.data))
             is_measured = isinstance(spec, schema.Design) or spec.observed
-            if spec.points and names and is_measured and not spec.cov:
+            if (
+                spec.points
+                and names
+                and is_measured
+                and not spec.given("cov", "sigma_low", "sigma_high")
+            ):
                 planned_errors(ready.data[dataset], known.like(x), options.get("sigma"))
             for name in names if spec.points else ():
                 recipe = ready.recipes[name][dataset]
@@ -77,7 +87,7 @@ def _measurement(
     """The new points, and the options that describe measurements there."""
     known = ready.inputs(spec.dataset) or _own_inputs(source, spec.dataset)
     places = ready.files.points(spec.points, known)
-    written = spec.given("sigma", "trials", "exposure", "background", "cost")
+    written = spec.given(*_PER_POINT)
     options = {key: places.setting(value, key, known) for key, value in written.items()}
     if spec.cov:
         options["cov"] = ready.files.covariance(spec.cov)

@@ -88,7 +88,7 @@ class Prepared:
                 name,
                 spec.model_dump(),
                 digests[spec.file],
-                digests.get(spec.cov or ""),
+                spec.cov and digests[spec.cov.file],
                 data.checksum,
                 checksum(data.sigma),
             )

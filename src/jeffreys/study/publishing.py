@@ -17,6 +17,7 @@ from jeffreys.study.results import StudyResults
 Writer: TypeAlias = Callable[[Path], Any]
 Checked: TypeAlias = "list[jf.Section]"
 FIGURE_FORMATS = ("png", "pdf", "svg", "eps", "jpg")
+MOST_POINTWISE_ROWS = 500  # summed over the fits. Each row adds up to 80 kB to the saved result
 OVERVIEW = ("report.html", "figure.png", "summary.json")
 
 
@@ -77,7 +78,11 @@ def _writers(results: StudyResults, checked: "Checked | None") -> Iterator[tuple
         yield "figure.png", partial(write_figure, shown)
     if results.inference is not None:
         stem = "comparison" if len(results.fits) > 1 else "fit"
-        yield f"{stem}.nc", results.inference.save
+        rows = sum(
+            len(p.data) for f in results.fits.values() for p in f.require_problem().parts.values()
+        )
+        pointwise = None if rows <= MOST_POINTWISE_ROWS else False
+        yield f"{stem}.nc", partial(results.inference.save, log_likelihood=pointwise)
         yield f"{stem}.csv", _text(results.inference.to_csv)
         yield f"{stem}.tex", _text(results.inference.to_latex)
     for kind, named in (("emulator", results.emulators), ("series", results.series)):

@@ -9,9 +9,13 @@ from typing import Any
 import numpy as np
 
 import jeffreys as jf
+from jeffreys.comparison.likelihood_ratio import LikelihoodRatio
+from jeffreys.comparison.loo import LooRanking
 from jeffreys.display import Block, Printable
+from jeffreys.fitting.checks import Loo, SavageDickey
 
 JSON_FORMAT = 1
+CROSS_CHECKS = (SavageDickey, LikelihoodRatio, Loo, LooRanking)  # other routes to a verdict
 CHECK_FIELDS = (
     *("reliable", "passed", "robust", "agrees", "order", "elpd", "share"),
     *("log_bayes_factor", "log_ratio", "log_suspiciousness", "statistic", "p_value", "sigma"),
@@ -73,8 +77,9 @@ class StudyResults(Printable):
 
     @property
     def reliable(self) -> bool:
-        """Whether every number can be vouched for."""
-        return all(getattr(result, "reliable", True) for result in self.parts().values())
+        """Whether every answer can be vouched for. A cross-check answers only for itself."""
+        answers = (one for one in self.parts().values() if not isinstance(one, CROSS_CHECKS))
+        return all(getattr(one, "reliable", True) for one in answers)
 
     def blocks(self) -> list[Block]:
         parts = self.parts()

@@ -54,16 +54,10 @@ class Section(BaseModel):
         return {n: getattr(self, n) for n in written if (n in names if names else n not in but)}
 
 
-class TableFile(Section):
-    """A file, with the options of `read_table`."""
+class File(Section):
+    """A file, with the options that say how it is written."""
 
     file: str
-    where: str | list[str] | dict[str, Any] | None = None
-    compute: dict[str, str] | None = None
-    skip_missing: bool = False
-    names: list[str] | None = None
-    units: dict[str, str] | None = None
-    transpose: bool = False
     format: str | None = None
     separator: str | None = None
     decimal: str | None = None
@@ -80,13 +74,24 @@ class TableFile(Section):
         return {"file": written} if isinstance(written, str) else written
 
 
+class TableFile(File):
+    """A file, with all the options of `read_table`."""
+
+    where: str | list[str] | dict[str, Any] | None = None
+    compute: dict[str, str] | None = None
+    skip_missing: bool = False
+    names: list[str] | None = None
+    units: dict[str, str] | None = None
+    transpose: bool = False
+
+
 class DataFile(TableFile):
     """The arguments of `read_data`."""
 
     x: Column | list[Column] | None = None
     y: Column | None = None
     sigma: Errors | None = None
-    cov: str | None = None
+    cov: File | None = None
     sigma_low: Errors | None = None
     sigma_high: Errors | None = None
     sigma_x: Errors | None = None
@@ -281,7 +286,7 @@ class Measurement(Section):
     functions: Texts = []
     dataset: str | None = None
     sigma: PerPoint | None = None
-    cov: str | None = None
+    cov: File | None = None
     trials: PerPoint | None = None
     exposure: PerPoint | None = None
     background: PerPoint | None = None
@@ -299,6 +304,11 @@ class Predict(Measurement):
 
 class Design(Measurement):
     candidates: Points | None = None
+    sigma_low: PerPoint | None = None
+    sigma_high: PerPoint | None = None
+    sigma_x: PerPoint | None = None
+    detection_limit: PerPoint | None = None
+    saturation: PerPoint | None = None
     cost: PerPoint = 1.0
     n: Count | None = None
     budget: Positive | None = None

@@ -118,8 +118,10 @@ def write_starter(written: dict[str, Any], path: Path) -> str:
     data = files.data(validate_data(section))
     if isinstance(data.x, dict) or data.x.dtype.kind != "f":
         raise DataError("The starter's models need one column of numbers as x. Name it with --x.")
-    for key in {"file", "cov"} & section.keys():
-        section[key] = Path(os.path.relpath(section[key], path.parent)).as_posix()
+    places = [(section, "file"), (section, "cov"), (section.get("cov"), "file")]
+    for holder, key in places:
+        if isinstance(holder, dict) and isinstance(holder.get(key), str):
+            holder[key] = Path(os.path.relpath(holder[key], path.parent)).as_posix()
     x = data.inputs.coordinates()[:, 0]
     low, high = float(x.min()), float(x.max())
     centre, width = (low + high) / 2, (high - low) / 2 or 1.0

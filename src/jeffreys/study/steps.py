@@ -174,9 +174,9 @@ class Steps:
         options = self._campaign(self.study.simulators[simulator], store)
         options |= {k: recipe.options[k] for k in ("noise", "discrepancy") if k in recipe.options}
         priors = JointPrior(recipe.priors, spec.constraints) if spec.constraints else recipe.priors
-        fit = jf.calibrate(
-            self.ready.simulators[simulator], priors, data, spec.budget or 0, **options
-        )
+        options |= self.study.options.given("tolerance", "max_seconds")
+        budget = min(limit for limit in (spec.budget, self.study.options.max_calls) if limit)
+        fit = jf.calibrate(self.ready.simulators[simulator], priors, data, budget, **options)
         digest = checksum(*fit.samples.values(), repr(fit.log_z))
         self.steps["fit", name] = self.described(f"fit of {name}", [name], digest)
         return fit
