@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 import jeffreys as jf
+from jeffreys.fitting.checks import scanning
 
 
 def level(x, w):
@@ -127,3 +128,46 @@ def test_a_prior_of_the_third_model_shows_in_that_models_column():
     assert "ln B over degree 2" in str(scan)
     fitted, wider = scan.plot().axes[0].lines[0].get_ydata()
     assert wider - fitted == pytest.approx(np.log(10), abs=0.01)
+
+
+def count_refits(monkeypatch):
+    refits, solve = [], scanning.solve
+    monkeypatch.setattr(scanning, "solve", lambda *given: refits.append(0) or solve(*given))
+    return refits
+
+
+def test_a_quick_scan_shares_one_refit_and_passes_over_cuts(monkeypatch):
+    model = jf.Model(lambda x, a, b: a + b * x, dict.fromkeys("ab", jf.Uniform(0, 4)))
+    fit = jf.fit(model, jf.Data([-1.0, 1.0], [0.0, 4.0], sigma=0.1), seed=1)
+    refits = count_refits(monkeypatch)
+    found = fit.prior_sensitivity(["a", "b"], quick=True)
+    assert len(refits) == 1
+    for scan in found.scans.values():
+        assert list(scan) == [1, 3, 10]
+        for factor, trial in scan.items():
+            assert trial.log_z == pytest.approx(-np.log(32 * factor), abs=4 * trial.log_z_error)
+
+
+def test_a_quick_scan_does_not_lean_on_a_refit_that_went_elsewhere():
+    """Only with both priors wider is there room for a and b to be large, as the data prefer."""
+
+    def stepped(x, a, b):
+        return np.where((a > 1) & (b > 1), 6.0, 0.0) + 0 * x
+
+    fit = jf.fit(jf.Model(stepped, dict.fromkeys("ab", jf.Uniform(0, 1))), measured(6), seed=1)
+    for scan in fit.prior_sensitivity(["a", "b"], [10], quick=True).scans.values():
+        assert scan[10].method == "refitted"
+        assert scan[10].log_z == pytest.approx(stats.norm.logpdf(6), abs=0.02)
+
+
+def test_priors_beyond_an_emulators_runs_are_marked_and_not_searched(monkeypatch):
+    design = np.linspace(0, 4, 15)[:, None]
+    emulator = jf.emulate(jf.Runs(design, np.c_[design, design**2], ["w"]), seed=0)
+    model = jf.Model(emulator, {"w": jf.Uniform(0, 4)})
+    fit = jf.fit(model, jf.Data(y=[2.0, 4.0], sigma=0.2), seed=1)
+    refits = count_refits(monkeypatch)
+    found = fit.prior_sensitivity(factors=[10])
+    trial = found.scans["w"][10]
+    assert (trial.method, refits) == ("extrapolated", [])
+    assert trial.log_z == pytest.approx(fit.log_z - np.log(10))
+    assert "lacks runs" in found.warnings[0]

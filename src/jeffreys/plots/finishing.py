@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib.backends.backend_svg import RendererSVG
+from matplotlib.backends.backend_svg import FigureCanvasSVG, RendererSVG
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import FixedFormatter, NullLocator
@@ -25,10 +25,24 @@ class _Ticks(NamedTuple):
     labels: list[str]
 
 
+class _Canvas(FigureCanvasSVG):
+    """It measures text free of any pixel grid, and each text only once."""
+
+    def __init__(self, figure: Figure) -> None:
+        super().__init__(figure)
+        self._ruler = RendererSVG(*figure.bbox.size, io.StringIO())
+
+    def get_renderer(self) -> RendererSVG:
+        return self._ruler
+
+
 def finish(figure: Figure) -> None:
-    """Fix the ticks and the layout. Afterwards the figure is good for `savefig` alone."""
+    """Fix the ticks and the layout. Afterwards the figure is good for `savefig` alone.
+
+    The number of ticks suits a panel's size before the layout, which is seldom very different.
+    """
     figure.set_dpi(72)  # so that every length is in points
-    ruler = RendererSVG(*figure.bbox.size, io.StringIO())
+    ruler = _Canvas(figure).get_renderer()
     panels = [ax for ax in figure.axes if ax.axison and ax.get_label() != "<colorbar>"]
     # Panels may share a locator, so all are read before any is changed.
     found = {axis: list(_read(axis)) for ax in panels for axis in (ax.xaxis, ax.yaxis)}
