@@ -63,3 +63,17 @@ def test_joining_keeps_each_sets_covariance_and_columns():
     both = first.joined(jf.Data([9], [9], sigma=3, columns={"g": [4]})).take([0, 1, 3])
     np.testing.assert_allclose(both.cov, [[2, 1, 0], [1, 2, 0], [0, 0, 9]])
     assert both.inputs.column("g").tolist() == [1, 2, 4]
+
+
+def test_a_limit_lies_where_its_confidence_says():
+    z = 1.6448536  # 95% of a normal lies below this
+    limits = {"upper_limit": [1, 0], "lower_limit": [0, 1], "confidence": 0.95}
+    data = jf.Data(y=[10, 10], sigma_low=1, sigma_high=2, **limits)
+    np.testing.assert_allclose(data.thresholds, [10 - 2 * z, 10 + z])
+    bare = jf.Data(y=[10], upper_limit=True, confidence=0.95)
+    np.testing.assert_allclose([bare.thresholds, bare.sigma], [[5], [5 / z]])
+
+
+def test_joining_keeps_the_sides_of_asymmetric_errors():
+    both = jf.Data(y=[0], sigma_low=1, sigma_high=2).joined(jf.Data(y=[0], sigma=3))
+    assert (both.errors.low.tolist(), both.errors.high.tolist()) == ([1, 3], [2, 3])

@@ -202,3 +202,14 @@ def test_a_model_keeps_its_constraints_whatever_form_its_priors_take():
     priors = {"a": jf.Normal(0, 1), "b": jf.Normal(0, 1)}
     model = jf.Model("a + b*x", jf.Model("a + b*x", priors).prior, constraints="a < b")
     assert model.prior.constraints == model.replaced(priors=priors).prior.constraints == ("a < b",)
+
+
+def test_a_multivariate_normal_has_scipys_density_for_each_covariance():
+    pair = p.MultivariateNormal([1, 2], [[1, "rho"], ["rho", 4]])
+    prior = JointPrior({"rho": p.Uniform(-1, 1), "v": pair})
+    values = prior.sample(5, 0)
+    expected = [
+        stats.multivariate_normal([1, 2], [[1, rho], [rho, 4]]).logpdf(v) - np.log(2)
+        for rho, v in zip(values["rho"], values["v"], strict=True)
+    ]
+    np.testing.assert_allclose(prior.log_density(values), expected)

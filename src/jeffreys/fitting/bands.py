@@ -69,9 +69,11 @@ class Band(Printable, storage.Savable):
             parts = values.reshape(len(values), -1).T
             columns |= {name + f"[{i}]" * (len(parts) > 1): part for i, part in enumerate(parts)}
         ends = (*self.interval(), *self.interval(0.95))
+        with np.errstate(invalid="ignore"):  # an infinite prediction has no width
+            widths = (ends[1] - ends[0]) / 2
         cells = [
             [*(column[i].item() for column in columns.values()), Measured(self.mean[i], self.sd[i])]
-            + [rounded(end[i], (ends[1][i] - ends[0][i]) / 2) for end in ends]
+            + [rounded(end[i], widths[i]) for end in ends]
             for i in range(len(self.mean))[rows]
         ]
         return Table([*columns, "prediction", "68% from", "68% to", "95% from", "95% to"], cells)
