@@ -3,7 +3,7 @@
     python -m benchmarks.features [FEATURE ...]
 
 Every case is a fresh process, on a usual input and on one ten times its size. A study also writes
-its report and saved results; the other two only print.
+its report and saved results; the other two only print. Bytecode is cached, as after ``pip install``.
 """
 
 import os
@@ -31,6 +31,12 @@ def simulator(a, b, c):
     return a * np.exp(-b * x) + c * np.sin(b * x)
 """
 PYTHON = "import numpy as np, jeffreys as jf, code_of_mine as mine\n"
+WARM_UP = """
+import importlib, pkgutil, jeffreys, h5netcdf, rich.progress, scipy.ndimage, scipy.stats
+import matplotlib.backends.backend_agg, matplotlib.backends.backend_mixed, PIL.PngImagePlugin
+for module in pkgutil.walk_packages(jeffreys.__path__, "jeffreys."):
+    importlib.import_module(module.name)
+"""
 READ = "data = jf.read_data('data.csv', 'x', 'y', 'sigma')\n"
 BOX = "box = dict.fromkeys('abc', jf.Uniform(0, 4))\n"
 DECAY = "a*exp(-b*x) + c"
@@ -200,6 +206,9 @@ def row(name: str, feature: Feature, size: int) -> list[str | None]:
 
 
 def main(wanted: list[str]) -> None:
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    os.environ["PYTHONPYCACHEPREFIX"] = str(Path(__file__).with_name("results") / "bytecode")
+    measure(["-c", WARM_UP], Path())
     for words in (["-m", "jeffreys", "--help"], ["-c", "import scipy.stats"]):
         print(shlex.join(words), measure(words, Path()))
     rows = []

@@ -158,6 +158,7 @@ def predict_band(
     data: Data | None = None,
     errors: StatedErrors | None = None,
     noise: Noise | None = None,
+    least_draws: int = LEAST_DRAWS,
 ) -> Band:
     """The band of the true value over parameter draws; or, given `errors`, of new measurements.
 
@@ -173,7 +174,7 @@ def predict_band(
     cells = inputs.size
     if isinstance(model.discrepancy, GaussianProcess):
         cells = (inputs.size + (len(data) if data else 0)) ** 2 // 4 + 1
-    draws = int(np.clip(MOST_CELLS / cells, FEWEST_DRAWS, max(LEAST_DRAWS, count_sets(values))))
+    draws = int(np.clip(MOST_CELLS / cells, FEWEST_DRAWS, max(least_draws, count_sets(values))))
     values = take_sets(values, slice(draws))
     repeats = draws // count_sets(values)
     kept = min(repeats * count_sets(values), max(1, int(MOST_CELLS // inputs.size)))

@@ -12,13 +12,15 @@ from jeffreys.arrays import Array, Values, blocks, count_sets, take_sets
 from jeffreys.data import Data, Inputs, StatedErrors
 from jeffreys.data.units import with_unit
 from jeffreys.errors import JeffreysError
-from jeffreys.fitting.bands import Band, predict_band
+from jeffreys.fitting.bands import LEAST_DRAWS, Band, predict_band
 from jeffreys.fitting.posterior import Posterior
 from jeffreys.fitting.problem import Part
 from jeffreys.models import GaussianProcess
 from jeffreys.noise import Gaussian
 from jeffreys.plots import Curve, Panel, Points
 from jeffreys.predictors import Caller
+from jeffreys.predictors.formula import FormulaPredictor
+from jeffreys.predictors.function import FunctionPredictor
 
 TWO_SIGMA = 0.9544997361036416
 GRID = 300
@@ -79,7 +81,10 @@ class _View:
         model, data = self.part.model, self.part.data
         errors = StatedErrors() if model.noise.discrete else None
         rng = np.random.default_rng(0)
-        return predict_band(model, self._draws(1000), inputs, rng, data, errors)
+        # Where a draw fixes its curve, nothing is gained by using it twice.
+        is_sharp = isinstance(model.predictor, FormulaPredictor | FunctionPredictor)
+        least = 0 if is_sharp and errors is None and model.discrepancy is None else LEAST_DRAWS
+        return predict_band(model, self._draws(1000), inputs, rng, data, errors, None, least)
 
     def smooth(self, places: Array, log_x: bool) -> tuple[Array, Band] | None:
         """The band on a fine grid of x, if the model has a meaning between the data's points."""

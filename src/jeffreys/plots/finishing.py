@@ -7,7 +7,9 @@ markers and text, and the layout is then fixed.
 
 import io
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +17,10 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG, RendererSVG
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.ticker import FixedFormatter, NullLocator
+
+from .canvas import offscreen
+
+_KEPT: ContextVar[dict[Callable[[], Figure], Figure | None]] = ContextVar("kept")
 
 
 class _Ticks(NamedTuple):
@@ -34,6 +40,27 @@ class _Canvas(FigureCanvasSVG):
 
     def get_renderer(self) -> RendererSVG:
         return self._ruler
+
+
+@contextmanager
+def drawn_once(draws: Iterable[Callable[[], Figure]]) -> Iterator[None]:
+    """Within this block, `finished` makes each of these figures one time only."""
+    token = _KEPT.set(dict.fromkeys(draws))
+    try:
+        yield
+    finally:
+        _KEPT.reset(token)
+
+
+def finished(draw: Callable[[], Figure]) -> Figure:
+    """The figure that `draw` makes, off the screen and ready for `savefig`."""
+    kept = _KEPT.get({})
+    if (figure := kept.get(draw)) is None:
+        with offscreen():
+            finish(figure := draw())
+    if draw in kept:
+        kept[draw] = figure
+    return figure
 
 
 def finish(figure: Figure) -> None:

@@ -59,9 +59,8 @@ def run(
         items.append(Heading("Could the model have made these data?"))
         items.append(_attempt(keep, "predictive checks", lambda: subject.check(seed=seed)))
     if has_data and loo:
-        refits: dict[str, Any] = {} if checks else {"max_refits": MOST_REFITS}
         items.append(Heading("How well is each point predicted from the others?"))
-        items.append(_attempt(keep, "leave-one-out", lambda: subject.loo(seed=seed, **refits)))
+        items.append(_attempt(keep, "leave-one-out", partial(_loo, subject, seed, bool(checks))))
     return sections + [Section("Checks", *items)] * bool(items)
 
 
@@ -71,6 +70,14 @@ def doubts(shown: Sequence[Any]) -> list[Caution]:
     if all(check.passed for check in checks):
         return []
     return [Caution("A fitted model does not reproduce the data: see the checks below.")]
+
+
+def _loo(subject: Any, seed: int | None, full: bool) -> Any:
+    """By default, rows are refitted only if the answer would not be reliable otherwise."""
+    if full:
+        return subject.loo(seed=seed)
+    found = subject.loo(seed=seed, max_refits=0)
+    return found if found.reliable else subject.loo(seed=seed, max_refits=MOST_REFITS)
 
 
 def _sensitivity(

@@ -5,7 +5,7 @@ import inspect
 import io
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from importlib import resources
 from typing import Any, NamedTuple
@@ -15,10 +15,9 @@ import matplotlib
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
-from .. import plots
 from ..display import Block, Caution, Table, blocks_as_html, plain_text
 from ..errors import JeffreysError, OptionError
-from ..plots.finishing import finish
+from ..plots.finishing import finished
 
 _LARGEST_SVG = 250_000
 _PIXELS_PER_INCH = 86
@@ -104,8 +103,15 @@ def _parts(item: Any) -> Iterator[Markup | _Image]:
 
 
 def _drawn(draw: Callable[[], Figure], caption: str = "") -> _Image:
-    with plots.offscreen():
-        return _image(draw(), caption, ours=True)
+    with _any_script():
+        return _image(finished(draw), caption)
+
+
+@contextmanager
+def _any_script() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from", UserWarning)
+        yield
 
 
 def _needs_no_arguments(method: Callable[..., Any]) -> bool:
@@ -116,13 +122,10 @@ def _needs_no_arguments(method: Callable[..., Any]) -> bool:
     return True
 
 
-def _image(figure: Figure, caption: str = "", ours: bool = False) -> _Image:
+def _image(figure: Figure, caption: str = "") -> _Image:
     """The figure as a data address: lines and text if that is small, and otherwise pixels."""
     content, kind = io.BytesIO(), "svg+xml"
-    with matplotlib.rc_context(_SVG), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from", UserWarning)
-        if ours:
-            finish(figure)
+    with matplotlib.rc_context(_SVG), _any_script():
         figure.savefig(content, format="svg", dpi=150, metadata={"Date": None})
         if content.tell() > _LARGEST_SVG:
             content, kind = io.BytesIO(), "png"

@@ -35,7 +35,6 @@ class UserCode:
 
     def __enter__(self) -> Self:
         self._watching = ExitStack()
-        self.opened = self._watching.enter_context(files_read(self._is_running))
         self._loaded, self._settings = set(sys.modules), (list(sys.path), sys.dont_write_bytecode)
         return self
 
@@ -98,6 +97,8 @@ class UserCode:
     def _run(self, path: str) -> None:
         if not os.path.isfile(path):
             raise StudyError(f"There is no file {path}. Paths start from the study file's folder.")
+        if not self.modules:  # watching slows all of Python a little, so it starts only now
+            self.opened = self._watching.enter_context(files_read(self._is_running))
         source, self.digests[path] = Path(path).read_bytes(), file_digest(path)
         self._set_aside_neighbours(os.path.dirname(path))
         name = f"study_code_{Path(path).stem}"

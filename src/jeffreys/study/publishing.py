@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import jeffreys as jf
-from jeffreys import plots, storage
+from jeffreys import storage
 from jeffreys.arrays import checksum
 from jeffreys.errors import OptionError, StorageError
 from jeffreys.study.results import StudyResults
@@ -36,11 +36,10 @@ def check_figure_path(path: Path) -> None:
 
 def write_figure(result: Any, path: Path) -> None:
     """A result's main plot."""
-    from jeffreys.plots.finishing import finish  # it imports Matplotlib
+    from jeffreys.plots.finishing import finished  # it imports Matplotlib
 
-    with plots.offscreen(), storage.atomic_path(path) as scratch:
-        finish(figure := result.plot())
-        figure.savefig(scratch, format=path.suffix[1:].lower(), dpi=150)
+    with storage.atomic_path(path) as scratch:
+        finished(result.plot).savefig(scratch, format=path.suffix[1:].lower(), dpi=150)
 
 
 def pictured(results: StudyResults) -> Any:
@@ -109,7 +108,10 @@ def publish(
 
     `checked` holds the report's sections of checks, and is None if there is to be no report.
     """
+    from jeffreys.plots.finishing import drawn_once  # it imports Matplotlib
+
     writers = dict(_writers(results, checked))
+    shown = (pictured(results), results.plan)
     if any(read.suffix == ".nc" and read.parent.samefile(out) for read in inputs):
         # The report, the figure and the summary there are those of the saved result.
         kind = "prediction" if results.plan is None else "plan"
@@ -119,7 +121,10 @@ def publish(
         if path.is_dir() or (path.exists() and any(path.samefile(read) for read in inputs)):
             raise StorageError(f"The results would replace {path}. Give them another folder.")
     try:
-        with tempfile.TemporaryDirectory(prefix=".writing-", dir=out) as scratch:
+        with (
+            tempfile.TemporaryDirectory(prefix=".writing-", dir=out) as scratch,
+            drawn_once(result.plot for result in shown if result is not None),
+        ):
             for name, write in writers.items():
                 write(Path(scratch, name))
             for name in writers:

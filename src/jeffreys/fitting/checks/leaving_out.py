@@ -147,18 +147,18 @@ def evidence_without(
     def without_row(values: Values) -> Array:
         found = np.empty(len(values[prior.free[0]]))
         for sets in blocks(len(found), term.example.cells):
-            piece = take_sets(values, sets)
-            terms = term.pointwise(piece)
+            distribution = term.distribution(take_sets(values, sets))
+            terms = distribution.pointwise(term.data.y)
             if term.example.independent:
                 found[sets] = np.delete(terms, row, axis=1).sum(axis=1)
             else:
-                whole = term(piece)
+                whole = distribution.log_density(term.data.y)
                 found[sets] = whole - np.where(whole == -np.inf, 0, terms[:, row])
         return found + sum(other(values) for other in others)
 
     def log_likelihood(latent: Array) -> Array:
         values = prior.from_latent(latent)
-        with np.errstate(invalid="ignore"):
+        with np.errstate(all="ignore"):
             found = evaluator.where_allowed(without_row, values, -np.inf)
         return evaluator.screened(found, latent, values)
 
