@@ -3,7 +3,7 @@
     python -m benchmarks.features [FEATURE ...]
 
 Every case is a fresh process, on a usual input and on one ten times its size. A study also writes
-its report and saved results; the other two only print. Bytecode is cached, as after ``pip install``.
+its report and saved results; the other two only print. Bytecode is cached, as pip leaves it.
 """
 
 import os
@@ -32,7 +32,7 @@ def simulator(a, b, c):
 """
 PYTHON = "import numpy as np, jeffreys as jf, code_of_mine as mine\n"
 WARM_UP = """
-import importlib, pkgutil, jeffreys, h5netcdf, rich.progress, scipy.ndimage, scipy.stats
+import importlib, pkgutil, jeffreys, h5netcdf, scipy.ndimage, scipy.stats
 import matplotlib.backends.backend_agg, matplotlib.backends.backend_mixed, PIL.PngImagePlugin
 for module in pkgutil.walk_packages(jeffreys.__path__, "jeffreys."):
     importlib.import_module(module.name)
