@@ -179,3 +179,38 @@ def test_the_blur_of_ln_z_by_emulation_is_told_and_has_its_closed_form(decay):
     assert blur(exposures(fit)) == pytest.approx(expected)
     assert any("ln Z uncertain" in text for text in fit.warnings)
     assert not any("ln Z uncertain" in text for text in fitted(decay.emulator).warnings)
+
+
+X = np.linspace(0, 1.5, 7)
+NOISES = {
+    "student": (jf.StudentT(dof=2), lambda y: jf.Data(X, y + 2.0 * (X == 1), 0.05)),
+    "poisson": (jf.Poisson(exposure=300), lambda y: jf.Data(X, np.round(300 * y))),
+    "binomial": (jf.Binomial(trials=200), lambda y: jf.Data(X, np.round(200 * y))),
+    "asymmetric": (jf.Gaussian(), lambda y: jf.Data(X, y, sigma_low=0.03, sigma_high=0.06)),
+    "limit": (jf.Gaussian(), lambda y: jf.Data(X, y + 0.1 * (X == 1), 0.04, upper_limit=X == 1)),
+}
+
+
+@pytest.mark.parametrize("name", NOISES)
+def test_other_noises_give_the_simulators_evidence_or_own_up(decay, name):
+    (noise, measured), priors = NOISES[name], {"size": jf.Uniform(0.6, 0.95), "time": 0.9}
+    data = measured(decay.outputs([0.8, 0.9], X)[0])
+    ours, direct, rough = (
+        jf.fit(jf.Model(theory, priors, noise), data, **QUICK)
+        for theory in (decay.emulator, decay.function, jf.emulate(decay.run(5, seed=0)))
+    )
+    error = np.hypot(ours.log_z_error, direct.log_z_error)
+    assert ours.reliable and abs(ours.log_z - direct.log_z) < 4 * error + 0.01
+    assert not rough.reliable and any("moves ln L" in text for text in rough.warnings)
+    assert np.isfinite(ours.predict(observed=True).mean).all()
+
+
+def test_data_sets_that_share_a_rough_emulators_error_are_not_vouched_for(decay):
+    y = decay.outputs([1.2, 0.9], X)[0]
+    halves = {"early": jf.Data(X[:3], y[:3], 0.02), "late": jf.Data(X[3:], y[3:], 0.02)}
+    good, rough = (
+        jf.fit(jf.Model(emulator, decay.priors | {"time": 0.9}), halves, **QUICK)
+        for emulator in (decay.emulator, jf.emulate(decay.run(5, seed=0)))
+    )
+    assert good.reliable
+    assert not rough.reliable and any("share one emulator" in text for text in rough.warnings)

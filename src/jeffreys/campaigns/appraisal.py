@@ -8,8 +8,8 @@ from jeffreys.arrays import Array, Values, take_sets
 from jeffreys.campaigns.acquisition import Batch
 from jeffreys.campaigns.surrogate import Surrogate
 from jeffreys.campaigns.survey import DRAWS, Survey
+from jeffreys.fitting.remarks import MATTERS
 
-MATTERS = 0.25  # an error in ln L that can move the posterior by a quarter of its width
 MISTRUST = (
     3.0  # a place is ruled out only if it would be with the emulator's errors this much larger
 )

@@ -8,7 +8,6 @@ import numpy as np
 
 from jeffreys.arguments import positive_number, whole_number
 from jeffreys.arrays import Seed
-from jeffreys.campaigns.appraisal import MATTERS
 from jeffreys.campaigns.campaign import PATIENCE, Campaign
 from jeffreys.campaigns.running import Simulator
 from jeffreys.campaigns.search import TOLERANCE, Search, Verdict
@@ -19,6 +18,7 @@ from jeffreys.data import Data
 from jeffreys.display import Block
 from jeffreys.fitting import Fit
 from jeffreys.fitting.problem import Problem
+from jeffreys.fitting.remarks import MATTERS
 from jeffreys.gp.hyperparameters import JITTER
 from jeffreys.noise import Gaussian
 from jeffreys.storage import FilePath

@@ -11,14 +11,16 @@ import numpy as np
 
 from jeffreys.arrays import Array
 from jeffreys.campaigns.acquisition import spread_out
-from jeffreys.campaigns.appraisal import MATTERS, Appraisal
+from jeffreys.campaigns.appraisal import Appraisal
 from jeffreys.campaigns.campaign import Campaign
 from jeffreys.campaigns.hazard import Hazard
 from jeffreys.campaigns.surrogate import Question, Surrogate
 from jeffreys.campaigns.survey import Survey, survey
 from jeffreys.errors import OptionError
 from jeffreys.fitting import Fit, fit
+from jeffreys.fitting.checks.diagnostic import terrain_of
 from jeffreys.fitting.options import Options
+from jeffreys.fitting.remarks import MATTERS
 
 TOLERANCE = 0.05
 SPREAD, CHOSEN, REPEATED = "spread", "chosen", "repeated"
@@ -75,7 +77,7 @@ class Search:
             verdict = self._verdict(surrogate, rough, rng)
             if self._is_final(verdict):  # the full fit may find what the survey missed
                 found = self._fit(verdict)
-                draws = found.terrain.latent  # type: ignore[union-attr]
+                draws = terrain_of(found).latent
                 verdict = self._verdict(surrogate, replace(rough, draws=draws), rng)
                 if self._is_final(verdict):
                     return found, verdict

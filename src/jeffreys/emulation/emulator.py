@@ -173,6 +173,8 @@ class Emulator(Printable, storage.Savable, Predictor):
 
     # As a predictor.
 
+    approximates = True
+
     @property
     def interpolates(self) -> bool:
         return matching.interpolates(self.runs)

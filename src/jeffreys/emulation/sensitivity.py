@@ -74,11 +74,13 @@ class Sensitivity(Printable, storage.Savable):
 
     def table(self, output: str | int | None = None) -> Table:
         """The indices for one output, or else their averages over all."""
-        rows = [[n, Fixed(a, 3), Fixed(b, 3), most] for n, a, b, most in self._ranked(output)]
+        rows: list[list[Any]] = [
+            [n, Fixed(a, 3), Fixed(b, 3), most] for n, a, b, most in self._ranked(output)
+        ]
         width = 4 if len(self.labels) > 1 and output is None else 3
         title = "Sobol indices" + ", averaged over the outputs" * (width == 4)
         columns = ["parameter", "first order", "total", "matters most for"]
-        return Table(columns[:width], [row[:width] for row in rows], title=title)  # type: ignore[misc]
+        return Table(columns[:width], [row[:width] for row in rows], title=title)
 
     def blocks(self) -> list[Block]:
         return [self.table(), *map(Caution, self.warnings)]
@@ -169,5 +171,9 @@ def sobol_analysis(
             "Their indices are shares of the part that it predicts."
         )
     parts = (*means, *errors, grid, thread_map(effect, range(p)))
-    by_name: Any = [dict(zip(names, part, strict=True)) for part in parts]
-    return Sensitivity(runs.labels, *by_name, warnings=warnings)  # type: ignore[misc]
+    first, total, first_error, total_error, levels, effects = [
+        dict(zip(names, part, strict=True)) for part in parts
+    ]
+    return Sensitivity(
+        runs.labels, first, total, first_error, total_error, levels, effects, warnings
+    )

@@ -139,7 +139,7 @@ class Validation(Printable, storage.Savable):
 
         outputs.plot(self.nrmse_by_output, ".", color=plots.colour(0))
         outputs.set_ylim(bottom=0)
-        outputs.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+        outputs.locator_params(axis="x", integer=True)
         plots.label(outputs, "output", "NRMSE")
 
         far = np.isin(self.rows, self.outliers)

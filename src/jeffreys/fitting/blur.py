@@ -5,8 +5,9 @@ linear in e, so its variance is a double sum over draws of gᵀ cov(e(θ), e(θ�
 what two fits share of one emulator's error cancels.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -16,8 +17,8 @@ from jeffreys.covariance.terms import Dense, Diagonal
 from jeffreys.fitting.posterior import Posterior
 from jeffreys.fitting.problem import Part
 from jeffreys.models import Likelihood
-from jeffreys.noise import GaussianDistribution
-from jeffreys.predictors import ErrorField
+from jeffreys.noise import GaussianDistribution, measure_data
+from jeffreys.predictors import Caller, ErrorField, Prediction
 
 SOME_DRAWS = 400
 NEGLIGIBLE = 0.002  # a blur that is not worth the work of finding how much of it cancels
@@ -25,20 +26,26 @@ NEGLIGIBLE = 0.002  # a blur that is not worth the work of finding how much of i
 
 @dataclass(frozen=True)
 class Exposure:
-    """What independent errors of unit size add to ln Z: by their source, each draw's share."""
+    """What independent errors of unit size add to ln L: by their source, at each of some draws."""
 
     field: ErrorField
     loads: dict[str, Array]
 
 
-def _slopes(likelihood: Likelihood, values: Values) -> Array:
-    """g at each draw. Under other noise it is that of a normal with the same variance."""
-    data, slopes = likelihood.data, []
-    for found in likelihood.distributions(values):
-        misses = data.y - found.mean
-        is_normal = isinstance(found, GaussianDistribution)
-        slopes.append(found.factor.solve(misses) if is_normal else misses / found.variance)
-    return np.nan_to_num(np.concatenate(slopes)) * ~data.is_limit
+def _slopes(part: Part, values: Values, sd: Array) -> Array:
+    """g at each draw. Unless y is normal, it is found by steps within the emulator's `sd`."""
+    model, data, likelihood = part.model, part.data, Likelihood(part.model, part.data)
+    if likelihood.is_gaussian:
+        normals = cast(Iterator[GaussianDistribution], likelihood.distributions(values))
+        return np.concatenate([one.factor.solve(data.y - one.mean) for one in normals])
+    measure = measure_data(model.noise, data, model.prior)
+    found, step = model.curve_of(data, likelihood.caller)(values), sd / 10
+    with np.errstate(all="ignore"):
+        up, down = (
+            measure(Prediction(found.mean + shift, found.cov), values).pointwise(data.y)
+            for shift in (step, -step)
+        )
+        return np.nan_to_num((up - down) / (2 * step), posinf=0, neginf=0)
 
 
 def _loads(slopes: Array, cov: Covariance) -> dict[str, Array]:
@@ -58,20 +65,28 @@ def _loads(slopes: Array, cov: Covariance) -> dict[str, Array]:
     return loads
 
 
-def _exposure(part: Part, values: Values, field: ErrorField) -> Exposure:
-    likelihood, model = Likelihood(part.model, part.data), part.model
-    cov = model.predictor.against(part.data, model.prior, likelihood.caller)(values).cov
-    return Exposure(field, _loads(_slopes(likelihood, values) / count_sets(values), cov))
+def _some(values: Values) -> Values:
+    return take_sets(values, slice(None, None, 1 + count_sets(values) // SOME_DRAWS))
+
+
+def _part_loads(part: Part, values: Values) -> dict[str, Array]:
+    cov = part.model.predictor.against(part.data, part.model.prior, Caller())(values).cov
+    return _loads(_slopes(part, values, np.sqrt(cov.variances())), cov)
+
+
+def log_likelihood_error(part: Part, values: Values) -> float:
+    """The rms error that an emulator gives ln L itself, over these draws."""
+    loads = _part_loads(part, _some(values)).values()
+    return float(np.sqrt(sum(np.vecdot(load, load).mean() for load in loads)))
 
 
 def exposures(posterior: Posterior) -> list[Exposure]:
     """One for each data set that an emulator predicts."""
-    if not (posterior.problem and posterior.problem.parts and posterior.terrain):
+    parts = posterior.problem.parts.values() if posterior.problem else ()
+    if not (emulated := [part for part in parts if part.model.predictor.approximates]):
         return []
-    values = posterior.values
-    some = take_sets(values, slice(None, None, 1 + count_sets(values) // SOME_DRAWS))
-    fields = [(p, p.model.predictor.error_field(some)) for p in posterior.problem.parts.values()]
-    return [_exposure(part, some, field) for part, field in fields if field]
+    some = _some(posterior.values)
+    return [Exposure(p.model.predictor.error_field(some), _part_loads(p, some)) for p in emulated]
 
 
 def _variance(signed: list[tuple[int, Exposure]]) -> float:
@@ -80,7 +95,8 @@ def _variance(signed: list[tuple[int, Exposure]]) -> float:
     def products(one: Exposure, other: Exposure) -> Array:
         nothing = np.zeros((len(one.field.points), len(other.field.points)))
         shared = [source for source in one.loads if source in other.loads]
-        return sum((one.loads[source] @ other.loads[source].T for source in shared), nothing)
+        total = sum((one.loads[source] @ other.loads[source].T for source in shared), nothing)
+        return total / total.size
 
     matrix = np.block([[s * t * products(a, b) for t, b in signed] for s, a in signed])
     if (most := np.sqrt(matrix.diagonal()).sum()) < NEGLIGIBLE:

@@ -12,6 +12,7 @@ from jeffreys.data import Data, Inputs, StatedErrors
 from jeffreys.errors import ModelError, OptionError
 from jeffreys.models.derived import check_derived
 from jeffreys.models.discrepancy import Discrepancy, GaussianProcess, TheoryError
+from jeffreys.models.loosening import loosened
 from jeffreys.models.positions import TrueX, averaged_over_x
 from jeffreys.models.repeats import same_points, shared_within
 from jeffreys.noise import (
@@ -114,6 +115,18 @@ class Model:
         has_errors = errors.given or noise.scatter is not None
         return has_errors and errors.low is None and errors.x is None and not has_limits
 
+    def loosens(
+        self, errors: StatedErrors, has_limits: bool | np.bool_ = False, noise: Noise | None = None
+    ) -> bool:
+        """Whether it has an emulator whose covariance cannot all go with this noise."""
+        noise = noise or self.noise
+        is_joint = isinstance(noise, Gaussian) and errors.low is None and not has_limits
+        # What a discrepancy adds is part of the model, and may not be dropped.
+        is_refused = isinstance(
+            self.discrepancy, Discrepancy if noise.discrete else GaussianProcess
+        )
+        return self.predictor.approximates and not (is_joint or is_refused)
+
     def _with_discrepancy(
         self, curve: Curve, inputs: Inputs, caller: Caller, repeats: bool
     ) -> Curve:
@@ -178,18 +191,26 @@ class Model:
             curve = self.truth_at(inputs, caller, given, self.shares_repeats(errors))
         else:
             curve = self._over_x(partial(self.truth_at, caller=caller, given=given), inputs, errors)
+        if self.loosens(errors, noise=noise):
+            curve = loosened(curve, noise or self.noise)
         return lambda values: measure(curve(values), values)
+
+    def curve_of(self, data: Data, caller: Caller) -> Curve:
+        """What the noise is put about, in the likelihood of `data`."""
+        has_limits = data.is_limit.any()
+        at = partial(self.predictor.at, prior=self.prior, caller=caller)
+        loose = self.loosens(data.errors, has_limits)
+        if data.errors.x is not None:
+            curve = self._over_x(at, data.inputs, data.errors, has_limits)
+        else:
+            curve = at(data.inputs) if loose else self.predictor.against(data, self.prior, caller)
+        repeats = self.shares_repeats(data.errors, has_limits)
+        curve = self._with_discrepancy(curve, data.inputs, caller, repeats)
+        return loosened(curve, self.noise) if loose else curve
 
     def measurement_of(self, data: Data, caller: Caller) -> Callable[[Values], Distribution]:
         """The distribution whose density at ``data.y`` is the likelihood."""
-        measure = measure_data(self.noise, data, self.prior)
-        if data.errors.x is None:
-            curve = self.predictor.against(data, self.prior, caller)
-        else:
-            at = partial(self.predictor.at, prior=self.prior, caller=caller)
-            curve = self._over_x(at, data.inputs, data.errors, data.is_limit.any())
-        repeats = self.shares_repeats(data.errors, data.is_limit.any())
-        curve = self._with_discrepancy(curve, data.inputs, caller, repeats)
+        measure, curve = measure_data(self.noise, data, self.prior), self.curve_of(data, caller)
         return lambda values: measure(curve(values), values)
 
     def _over_x(

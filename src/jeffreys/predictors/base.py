@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from jeffreys.arrays import Array, Values
+from jeffreys.arrays import Array, Values, count_sets
 from jeffreys.covariance import Covariance
 from jeffreys.data import Data, Inputs
 
@@ -43,6 +43,12 @@ class Predictor(ABC):
     thread_safe = True
     """False for users' code, which runs serially unless they ask for workers."""
 
+    approximates = False
+    """Whether its covariance is the error of standing in for a simulator, which blurs ln Z.
+
+    Any other covariance is part of the model, and ln Z is exact for it.
+    """
+
     @property
     def interpolates(self) -> bool:
         """Whether it can predict between the data's points."""
@@ -69,12 +75,10 @@ class Predictor(ABC):
         """Which of the points lie within its range."""
         return np.ones(inputs.size, bool)
 
-    def error_field(self, values: Values) -> ErrorField | None:
-        """If its covariance is the error of standing in for a simulator, which blurs ln Z.
-
-        Any other covariance is part of the model, and ln Z is exact for it.
-        """
-        return None
+    def error_field(self, values: Values) -> ErrorField:
+        """If it `approximates`: how that error varies. By default it is the same everywhere."""
+        places = np.zeros((count_sets(values), 0))
+        return ErrorField(str(id(self)), places, lambda points: np.ones((len(points),) * 2))
 
     def check_new_points(self, inputs: Inputs, fitted: Inputs) -> None:  # noqa: B027
         """Refuse points that it could not tell from those to which it was `fitted`."""
