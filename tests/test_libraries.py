@@ -9,7 +9,6 @@ from numpy.testing import assert_allclose
 from scipy import linalg, special, stats
 
 import jeffreys as jf
-from jeffreys.parallel import connect
 
 MATRIX = np.array([[4.0, 2, 1], [2, 3, 1], [1, 1, 2]])
 
@@ -66,9 +65,3 @@ def test_a_missing_package_names_its_install_command(monkeypatch, package, metho
     monkeypatch.setitem(sys.modules, package, None)
     with pytest.raises(jf.OptionError, match=f"pip install {package}"):
         getattr(fit, method)()
-
-
-def test_a_missing_dask_names_its_install_command(monkeypatch):
-    monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(jf.OptionError, match="pip install distributed"):
-        connect("")

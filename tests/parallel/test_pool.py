@@ -133,7 +133,7 @@ def test_bad_options_are_refused(options):
 
 def test_a_missing_extra_names_its_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(OptionError, match=r'pip install "\.\[dask\]"'):
+    with pytest.raises(OptionError, match="pip install distributed"):
         connect("tcp://127.0.0.1:1")
 
 

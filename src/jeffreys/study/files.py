@@ -185,8 +185,8 @@ def _x_from(table: Table, known: Inputs | None) -> Any:
     }
     for name in columns.keys() & (known.units if known else ()):
         if known and (unit := table.column(name).unit) and unit != known.units[name]:
-            factor = required_factor(unit, known.units[name], f"{table.source}: {name}")
-            columns[name] = columns[name] * factor
+            where = f"{table.source}: {name}"
+            columns[name] = columns[name] * required_factor(unit, known.units[name], where)
     if known is None or isinstance(known.x, dict):
         return table[0] if len(table.names) == 1 and not known else columns
     own = next((name for name in (known.x_name, "x") if name and name in table), None)
