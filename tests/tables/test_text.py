@@ -274,6 +274,13 @@ def test_a_long_file_gives_the_nearest_doubles(saved, monkeypatch, huge_cells):
     assert read["b"].tolist() == list(map(float, cells))
 
 
+@pytest.mark.parametrize("row", ["1 2 3\n", " 1  2 3\n", "1 2 3 \n", "1\t2 3\n"])
+def test_a_huge_file_may_change_its_spacing(saved, monkeypatch, row):
+    monkeypatch.setattr(clean, "HUGE_CELLS", 1)
+    read = jf.read_table(saved("a b c\n" + "1 2 3\n" * delimited.SAMPLE_ROWS + 5 * row))
+    assert read.matrix().values.tolist() == [[1, 2, 3]] * (delimited.SAMPLE_ROWS + 5)
+
+
 def test_plain_text_needs_neither_astropy_nor_pandas(saved):
     code = (
         "import sys, jeffreys; jeffreys.read_data(sys.argv[1]);"

@@ -1,6 +1,7 @@
 """The quick way through a long text table: a compiled reader, if the rows turn out to be clean."""
 
 import csv
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -61,18 +62,16 @@ def _with_pandas(file: IO[bytes], separator: str | None) -> list[Array] | None:
 
     if np.lib.NumpyVersion(pandas.__version__) < "3.1.0":
         return None
-    try:
-        frame = pandas.read_csv(
-            file,
-            sep=separator or r"\s+",
-            header=None,
-            dtype=float,
-            na_filter=False,
-            quoting=csv.QUOTE_NONE,
-        )
-    except ValueError:
-        return None
-    return [column.to_numpy() for _, column in frame.items()]
+    start = file.tell()
+    # A single space is read almost twice as fast as any white space, and fails at once on others.
+    for mark in [separator] if separator else [" ", r"\s+"]:
+        file.seek(start)
+        with suppress(ValueError):
+            frame = pandas.read_csv(
+                file, sep=mark, header=None, dtype=float, na_filter=False, quoting=csv.QUOTE_NONE
+            )
+            return [column.to_numpy() for _, column in frame.items()]
+    return None
 
 
 def _with_numpy(
