@@ -1,8 +1,10 @@
 """Planned points against evenly spaced ones: `python -m benchmarks.planning.campaigns [SEEDS]`.
 
-A planned campaign starts from the prior, and goes round design, measure and update in batches. An
-even one is tried afresh at every size, and stops at its first success, which favours it. A grid
-posterior that does not use jeffreys judges both after every point.
+Both sides grow one data set and stop as soon as it reaches the goal. A grid posterior that does not
+use jeffreys judges them after every point. A planned campaign starts from the prior, and goes round
+design, measure and update in batches. An even one takes both ends and then halves every gap in
+turn. For a harder comparison, even grids are also tried afresh at each of 80 sizes: only the first
+that succeeds is counted, and all the measurements of those that failed are free.
 """
 
 import sys
@@ -10,12 +12,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
+from scipy import stats
 
 import jeffreys as jf
 from benchmarks.planning.cases import middles
 
 MOST = 3000
+EVEN_SEEDS = 300  # those campaigns are cheap
 
 
 def decay(x, height, place):
@@ -38,19 +41,32 @@ class Campaign:
     sigma: float
     precision: float | None
 
-    def reached(self, x, y):
-        places, heights = middles(*self.places, 1200), middles(0.5, 1.5, 30)[:, None]
+    def reached(self, x, y, every=False):
+        """By all the points; or, for `every` number of them, by the first so many."""
+        places, heights = middles(*self.places, 600), middles(0.5, 1.5, 20)[:, None]
         shapes = self.curve(x[:, None], 1, places)
-        logs = (heights * (y @ shapes) - heights**2 * (shapes**2).sum(axis=0) / 2) / self.sigma**2
+        sums = np.cumsum([y[:, None] * shapes, shapes**2], axis=1)[:, 0 if every else -1 :, None]
+        logs = (heights * sums[0] - heights**2 * sums[1] / 2) / self.sigma**2
+        top = logs.max(axis=(1, 2))
+        shares = np.exp(np.maximum(logs - top[:, None, None], -50)).mean(axis=1)
         if self.precision is None:
-            return special.logsumexp(logs) - np.log(logs.size) > 5
-        shares = special.softmax(logs).sum(axis=0)
-        return shares @ (places - shares @ places) ** 2 < self.precision**2
+            return top + np.log(shares.mean(axis=1)) > 5
+        shares /= shares.sum(axis=1, keepdims=True)
+        return shares @ places**2 - (shares @ places) ** 2 < self.precision**2
 
     def measure(self, x, place, rng):
         return self.curve(x, 1, place) + self.sigma * rng.standard_normal(len(x))
 
     def even(self, place, rng):
+        halved = [int(f"{k:012b}"[::-1], 2) / 4096 for k in range(1, MOST - 1)]
+        x = np.interp([0, 1, *halved], [0, 1], self.span)
+        y = self.measure(x, place, rng)
+        for size in (128, 256, 512, MOST):
+            if (reached := self.reached(x[:size], y[:size], every=True)).any():
+                return reached.argmax() + 1
+        return MOST
+
+    def afresh(self, place, rng):
         for size in np.unique(np.geomspace(2, MOST, 80).astype(int)):
             x = np.linspace(*self.span, size)
             if self.reached(x, self.measure(x, place, rng)):
@@ -78,11 +94,10 @@ class Campaign:
                 known = begin(known, plan.data(results), seed=rng, progress=False)
         return MOST
 
-    def counts(self, seed):
-        """How many planned and how many even measurements it takes."""
+    def count(self, way, seed):
+        """How many measurements it takes."""
         rng = np.random.default_rng(seed)
-        place = rng.uniform(*self.true_places)
-        return self.planned(place, rng), self.even(place, rng)
+        return way(rng.uniform(*self.true_places), rng)
 
 
 CAMPAIGNS = {
@@ -95,14 +110,14 @@ CAMPAIGNS = {
 def main(seeds=20, text=""):
     for name, campaign in CAMPAIGNS.items():
         if text in name:
-            planned, even = np.transpose([campaign.counts(seed) for seed in range(int(seeds))])
-            ratio = planned.mean() / even.mean()
-            error = np.std(planned - ratio * even, ddof=1) / np.sqrt(len(even)) / even.mean()
-            print(
-                f"{name}: planned {planned.mean():.1f} (worst {planned.max()}), "
-                f"even {even.mean():.1f}, ratio {ratio:.2f} ± {error:.2f}",
-                flush=True,
-            )
+            planned = [campaign.count(campaign.planned, seed) for seed in range(int(seeds))]
+            print(f"{name}: planned {np.mean(planned):.1f} ± {stats.sem(planned):.1f}", end="")
+            print(f" (median {np.median(planned):g}, worst {max(planned)})")
+            for way in (campaign.even, campaign.afresh):
+                counts = [campaign.count(way, seed) for seed in range(EVEN_SEEDS)]
+                ratio = np.mean(planned) / np.mean(counts)
+                error = ratio * np.hypot(*(stats.sem(c) / np.mean(c) for c in (planned, counts)))
+                print(f"  {way.__name__} {np.mean(counts):.1f}: ratio {ratio:.2f} ± {error:.2f}")
 
 
 if __name__ == "__main__":

@@ -163,6 +163,15 @@ def scattered(x):
     return information(gaussians(np.tile(means, (12, 1)), sd))
 
 
+def swing(seed):
+    return jf.Model("A*sin(w*x)", {"w": jf.Uniform(0, 2 * np.pi), "A": jf.Uniform(1, 2)})
+
+
+def swings(x):
+    """Over whole turns the gain depends only on the ratios of the x, however large they are."""
+    return (waves(np.array(x) / x[0])[::16, None] * middles(1, 2, 30)[:, None]).reshape(-1, len(x))
+
+
 def rivals(seed):
     return {"decay": decay()(seed), "line": jf.Model("c - 0.5*x", {"c": jf.Uniform(2, 4)})}
 
@@ -202,6 +211,8 @@ CASES = {
     "aliases, 2 points": _plain(wave, [3.0, 4.5], waves, 0.02),
     "aliases, 1e-7": _with(wave, [3.0], wave_limit, 1e-7),
     "aliases, 2 points, 1e-6": _with(wave, [2.0, 6.0], wave_limit, 1e-6),
+    "frequency alone": _plain(swing, [200.0], swings, 0.2, 500, parameters="w"),
+    "frequency alone, 2 points": _plain(swing, [50.0, 100.0], swings, 0.2, 500, parameters="w"),
     "two modes": _with(two_modes, [1.0], two_modes_gain, 0.1),
     "two modes, 2 points": _with(two_modes, [0.0, 0.3], two_modes_gain, 0.03),
     "two modes, 1e-6": _with(two_modes, [5.0], two_modes_limit, 1e-6),

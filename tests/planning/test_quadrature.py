@@ -5,7 +5,7 @@ import pytest
 
 import jeffreys as jf
 from benchmarks.planning import cases
-from benchmarks.planning.cases import CASES
+from benchmarks.planning.accuracy import CASES
 
 
 @pytest.mark.parametrize(
@@ -17,12 +17,21 @@ from benchmarks.planning.cases import CASES
         "lifetime alone",
         "aliases, 1e-7",
         "aliases, 2 points, 1e-6",
+        "frequency alone, 2 points",
         "two modes",
         "two modes, 2 points, 1e-6",
         "curved ridge, 1e-4",
         "Poisson",
         "Student-t",
         "fitted scatter",
+        "outliers",
+        "log-normal, stated",
+        "normalisation",
+        "asymmetric",
+        "errors in x",
+        "counts with limits",
+        "limit, lifetime alone",
+        "limits, sharp",
         "rivals, 2 points",
     ],
 )
@@ -86,3 +95,10 @@ def test_an_integer_parameter_holds_no_more_than_its_entropy():
     plan = jf.design(model, [1.0, 2.0], sigma=0.01, n=2, parameters="k", draws=8192, seed=1)
     assert (np.abs(plan.gain - np.log(4)) < 4.5 * plan.gain_error).all()
     assert abs(plan.total_gain - np.log(4)) < 4.5 * plan.total_gain_error < 0.2
+
+
+def test_a_peak_that_could_be_anywhere_is_looked_for_in_many_places():
+    peak = jf.Model("1/(1 + ((x - p)/0.025)^2)", {"p": jf.Uniform(0.1, 0.9)})
+    rivals, x = {"peak": peak, "none": jf.Model("0*x")}, np.linspace(0, 1, 41)
+    plan, heaped = (jf.design(rivals, at, 0.3, n=8, draws=4096, seed=1) for at in (x, [0.5]))
+    assert len(np.unique(plan.x)) > 2 and plan.total_gain > heaped.total_gain

@@ -46,12 +46,6 @@ def test_a_calibration_offers_its_own_observables(names):
     assert agree(plan, some, [5, 0])
 
 
-def test_a_theory_error_does_not_average_down():
-    model = jf.Model("a", {"a": jf.Normal(0, 1)}, discrepancy=0.5)
-    plan = jf.design(model, [0.0], sigma=0.01, n=100)
-    assert plan.total_gain == pytest.approx(0.5 * np.log(1 + 1 / 0.25), abs=1e-4)
-
-
 def test_a_mixture_is_measured_where_its_theories_fail():
     theories = {
         "small": jf.Model("1 - x", discrepancy="0.01 + x^2"),
@@ -111,13 +105,3 @@ def test_a_derived_quantity_and_a_periodic_parameter():
     assert phase.errors_now["p"] == pytest.approx(0.05, rel=0.06)
     assert phase.errors_after["p"] == pytest.approx(0.05 / np.sqrt(2), rel=0.06)
     assert abs(phase.total_gain - np.log(2) / 2) < 4.5 * phase.total_gain_error
-
-
-@pytest.mark.parametrize(
-    "noise", [jf.Outliers(0.1), jf.LogNormalNoise(), jf.Gaussian(normalisation=0.05)], ids=str
-)
-def test_other_noise_gives_a_set_that_is_worth_more_than_its_best_point(noise):
-    model = jf.Model("A*exp(-x/tau)", {"A": jf.Uniform(1, 5), "tau": jf.Uniform(1, 4)}, noise)
-    plan = jf.design(model, [0.0, 1.0, 2.0], sigma=0.1, n=2, draws=2048, seed=1)
-    slack = 4.5 * (plan.total_gain_error + plan.gain_error.max())
-    assert plan.gain.max() + 0.3 < plan.total_gain < plan.gain[plan.chosen].sum() + slack

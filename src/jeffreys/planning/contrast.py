@@ -1,7 +1,11 @@
-"""Score sets by simulation, where tangents mislead: a peak that could be anywhere, or aliases.
+"""Score sets by pairs of draws, where tangents mislead: a peak that could be anywhere, or aliases.
 
-The score is the contrastive lower bound on the gain: how well simulated results pick out the draw
-that made them, or its cell or model, among a thousand. It is worked out for a short list only.
+Two draws are as easily confused as the distributions of their results overlap. The score is how
+well a set picks out each draw, or its cell or model, from a thousand: the mean of
+
+    ln Σ_alike w K / Σ_all w K,  with K the squared Bhattacharyya overlap of a pair.
+
+That is the gain itself for faint results. It is worked out for a short list of candidates only.
 """
 
 from collections.abc import Sequence
@@ -10,12 +14,15 @@ import numpy as np
 
 from jeffreys.arrays import Array
 from jeffreys.planning.beliefs import Belief
+from jeffreys.planning.cells import split
 from jeffreys.planning.search import Criterion
-from jeffreys.planning.singles import split
+from jeffreys.planning.working import stand_in
 
-DRAWS, TRIALS, CELLS = 1024, 384, 16
-SHORT_LIST = 40
-TIE_BREAK = 0.02  # the weight of the other criterion, which decides once the bound saturates
+DRAWS, CELLS = 1024, 16
+STRIDE = 4  # one draw in so many is tried against all
+SHORT_LIST = 48
+TIE_BREAK = 0.02  # the weight of the other criterion, which decides once the score saturates
+FAR = 30.0  # −ln of an overlap that counts as none. Products of smaller ones are slow
 
 
 def short_list(gain: Array, cost: Array, chosen: Array) -> Array:
@@ -24,7 +31,34 @@ def short_list(gain: Array, cost: Array, chosen: Array) -> Array:
         return np.arange(len(gain))
     worth = ((gain + 0.05 * gain.max() + 1e-12) / cost).cumsum()
     spread = worth.searchsorted((np.arange(SHORT_LIST) + 0.5) / SHORT_LIST * worth[-1])
-    return np.unique([*np.flatnonzero(chosen), gain.argmax(), (gain / cost).argmax(), *spread])
+    taken = np.argsort(-chosen, kind="stable")[: min(SHORT_LIST, np.count_nonzero(chosen))]
+    return np.unique([*taken, gain.argmax(), (gain / cost).argmax(), *spread])
+
+
+def _spread_out(belief: Belief, count: int, rng: np.random.Generator) -> Array:
+    """Equally weighted draws, with neighbours together. Chance clumps would attract the search."""
+    order = np.arange(len(belief))
+    if belief.names:
+        order = np.concatenate(split(belief.quantities, min(count, len(belief))))
+    places = (np.arange(count) + rng.random()) / count
+    return order[belief.weights[order].cumsum()[:-1].searchsorted(places)]
+
+
+def _overlaps(mean: Array, variance: Array, trials: Array, discrete: bool, out: Array) -> None:
+    """K for one measurement, between the draws `trials` and all."""
+    unit = np.sqrt(variance.mean())
+    mean = np.clip((mean - np.median(mean)) / unit, -1e12, 1e12).astype(np.float32)
+    np.square(mean[trials, None] - mean, out=out)
+    if np.ptp(variance):
+        variance = np.maximum(variance / unit**2, 1e-12).astype(np.float32)
+        both = variance[trials, None] + variance
+        out /= 2 * both
+        if not discrete:  # the spread of a count follows from its mean, and says nothing more
+            sd = np.sqrt(variance)
+            out += np.log(both / (2 * sd[trials, None] * sd))
+    else:
+        out /= 4
+    np.exp(-np.minimum(out, FAR), out=out)
 
 
 class Contrast:
@@ -38,51 +72,37 @@ class Contrast:
         other: Criterion,
         rng: np.random.Generator,
     ) -> None:
-        self.columns, self.other, self.rng = columns, other, rng
-        each, self._trials = DRAWS // len(beliefs), TRIALS // len(beliefs)
-        picks = [belief.pick(each, rng) for belief in beliefs]
-        self._distributions = [
-            [
-                belief.cloud(table.take(slice(c, c + 1)), rows).distribution
-                for c in range(len(columns))
-            ]
-            for belief, rows in zip(beliefs, picks, strict=True)
-            for table in [belief.table(columns)]
-        ]
+        self.columns, self.other = columns, other
+        each = DRAWS // len(beliefs)
+        picks = [_spread_out(belief, each, rng) for belief in beliefs]
+        pairs = zip(beliefs, picks, strict=True)
+        moments = [stand_in(b.cloud(b.table(columns), rows).distribution) for b, rows in pairs]
+        means, variances = np.concatenate(moments, axis=1)
         labels = np.arange(len(beliefs)).repeat(each) if len(beliefs) > 1 else np.arange(each)
         if (target := beliefs[0].target) is not None:
             for label, rows in enumerate(split(beliefs[0].quantities[picks[0]][:, target], CELLS)):
                 labels[rows] = label
-        self._true = np.flatnonzero(np.arange(len(labels)) % each < self._trials)
-        self._weights = (np.maximum(shares, 1e-3).repeat(each) / each).astype(np.float32)
-        alike = (labels[self._true, None] == labels) * self._weights
-        self._alike = alike / alike.sum(axis=1, keepdims=True)
-        self._known: dict[tuple[int, int], Array] = {}
-        self.cells = len(columns) * alike.size
-
-    def _ratios(self, column: int, repeat: int) -> Array:
-        """Each draw's likelihood over the true draw's, for one simulated result in each trial."""
-        if (column, repeat) not in self._known:
-            own = [distributions[column] for distributions in self._distributions]
-            y = np.concatenate([one.sample(self.rng)[: self._trials] for one in own])
-            logs = np.hstack([one.pointwise(y[:, None])[..., 0] for one in own])
-            logs -= logs[np.arange(len(y)), self._true, None]
-            self._known[column, repeat] = np.exp(np.clip(logs, -20, 20), dtype=np.float32)
-        return self._known[column, repeat]
+        trials = np.arange(0, len(labels) - STRIDE + 1, STRIDE)
+        trials += rng.integers(STRIDE, size=len(trials))
+        weights = (np.maximum(shares, 1e-3).repeat(each) / each).astype(np.float32)
+        alike = (labels[trials, None] == labels) * weights
+        self._weights = np.stack(np.broadcast_arrays(alike, weights), axis=-1)
+        self._weights /= self._weights.sum(axis=1, keepdims=True)
+        self._shares = weights[trials] / weights[trials].sum()
+        self._overlaps = np.ones((len(trials), len(columns) + 1, len(labels)), np.float32)
+        for c, (mean, variance) in enumerate(zip(means.T, variances.T, strict=True)):
+            _overlaps(mean, variance, trials, beliefs[0].observer.discrete, self._overlaps[:, c])
+        self._counts, self._logs = np.zeros(len(columns), int), np.zeros(alike.shape)
+        self.cells = self._overlaps.size
 
     def step(self, counts: Array) -> tuple[float, Array]:
-        product = np.ones(self._alike.shape, np.float32)
-        for column in np.flatnonzero(counts[self.columns]).tolist():
-            for repeat in range(counts[self.columns[column]]):
-                product *= self._ratios(column, repeat)
-                np.clip(product, 1e-20, 1e20, out=product)
-        both = np.stack([product * self._alike, product * self._weights], axis=1)
-
-        def bound(sums: Array) -> float:
-            return np.average(np.log(sums[:, 0] / sums[:, 1]), weights=self._weights[self._true])
-
-        now, more = bound(both.sum(axis=2)), np.zeros(len(counts))
-        for column, row in enumerate(self.columns):
-            more[row] = bound((both @ self._ratios(column, counts[row])[..., None])[..., 0]) - now
+        own, more = counts[self.columns], np.zeros(len(counts))
+        for c in np.flatnonzero(own != self._counts):
+            self._logs += (own[c] - self._counts[c]) * np.log(self._overlaps[:, c])
+        self._counts = own
+        product = np.exp(np.maximum(self._logs, -FAR), dtype=np.float32)
+        sums = self._overlaps @ (product[..., None] * self._weights)
+        scores = self._shares @ np.log(sums[..., 0] / sums[..., 1], dtype=float)
+        more[self.columns] = scores[:-1] - scores[-1]
         score, extra = self.other.step(counts)
-        return now + TIE_BREAK * score, more + TIE_BREAK * extra
+        return scores[-1] + TIE_BREAK * score, more + TIE_BREAK * extra

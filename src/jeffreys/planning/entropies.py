@@ -11,7 +11,8 @@ import numpy as np
 from scipy import special
 
 from jeffreys.arrays import Array
-from jeffreys.planning.linear import log_determinant, triangle
+from jeffreys.covariance import triangular_root
+from jeffreys.planning.linear import log_determinant
 from jeffreys.planning.outcomes import Outlook
 from jeffreys.planning.weighing import PARTICLES, Weighed
 
@@ -78,7 +79,7 @@ def _normaliser(draws: Array, rng: np.random.Generator) -> Callable[[Array], Arr
 
 def _log_volume(particles: Array) -> Array:
     centred = particles - particles.mean(axis=-2, keepdims=True)
-    return log_determinant(triangle(centred / np.sqrt(particles.shape[-2])))
+    return log_determinant(triangular_root(centred / np.sqrt(particles.shape[-2])))
 
 
 def entropy_drops(

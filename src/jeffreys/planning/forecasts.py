@@ -2,17 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import Any, cast
 
 import numpy as np
 from scipy import special
 
 from jeffreys.arrays import LOG_2PI, Array
+from jeffreys.noise import GaussianDistribution
 from jeffreys.planning.beliefs import Belief
 from jeffreys.planning.candidates import Batch
 from jeffreys.planning.entropies import entropy_drops
 from jeffreys.planning.information import mean_and_variance
 from jeffreys.planning.linear import Exact, log_determinant, precision_root
 from jeffreys.planning.outcomes import Outlook
+from jeffreys.planning.pinning import Pinned, better_of
 from jeffreys.planning.weighing import PARTICLES, Weighed
 
 ROUND = 64  # results that are weighed at once
@@ -37,7 +40,7 @@ class ExactOutlook:
 
     def __init__(self, belief: Belief, exact: Exact, batch: Batch) -> None:
         example = {name: column[:1] for name, column in belief.values.items()}
-        noise = belief.observer.at(batch)(example).distribution.cov  # type: ignore[attr-defined]
+        noise = cast(GaussianDistribution, belief.observer.at(batch)(example).distribution).cov
         self._root = np.linalg.cholesky(noise.matrix(len(batch.rows)))
         self._mean = exact.linear.mean[batch.rows]
         self._white = np.linalg.solve(self._root, exact.linear.slopes[0, batch.rows])
@@ -109,8 +112,26 @@ def _controls(outlook: Outlook, y: Array, own: Array, local: bool) -> Array:
     return controls - outlook.weights @ controls.mean(axis=0)
 
 
+def _mean(
+    outlook: Outlook, controls: Array, which: tuple[Array, Array], terms: Array, doubt: float
+) -> tuple[float, float]:
+    """The gain and its error, from the terms of some results and the controls of all."""
+    design = np.column_stack([np.ones(len(terms)), controls[which]])
+    coefficients, inflation = np.linalg.lstsq(design, terms)[0], outlook.belief.inflation
+    left = np.var(terms - design @ coefficients, ddof=design.shape[1])
+    explained = controls.mean(axis=0) @ coefficients[1:]
+    variance = mean_and_variance(explained, outlook.weights, inflation)[1]
+    variance += left * (1 / len(terms) + inflation * outlook.weights @ outlook.weights)
+    return max(0.0, float(coefficients[0])), float(np.sqrt(variance + doubt**2))
+
+
 def about_parameters(
-    belief: Belief, batch: Batch, effort: float, rng: np.random.Generator, gain: bool = True
+    belief: Belief,
+    pinned: Pinned | None,
+    batch: Batch,
+    effort: float,
+    rng: np.random.Generator,
+    gain: bool = True,
 ) -> Forecast:
     """By simulation. Without `gain`, only the error bars are worked out."""
     outlook = Outlook(belief, batch, rng)
@@ -124,27 +145,26 @@ def about_parameters(
     if not gain:
         return Forecast(np.nan, np.nan, errors, rough=rough)
     which = which[0][: len(weighed.ess)], draws[: len(weighed.ess)]
-    if belief.target is None and outlook.reading:
-        which = np.full(6 * count, -1), rng.choice(outlook.count, 6 * count, p=outlook.weights)
-        log_evidence, changes = outlook.neighbours.log_density(y[which], which[1])
-        terms, doubt = own[which] - log_evidence, abs(changes.mean())
-    elif belief.target is None:
-        fit = np.where(np.isnan(weighed.fit), own[which], weighed.fit)
-        terms, doubt = fit - weighed.log_evidence, abs(weighed.doubt.mean())
-        normalisation = belief.space.log_z_error if belief.space else 0
-        doubt = np.hypot(doubt, normalisation * weighed.refined.mean())
-    else:
-        terms, doubt = entropy_drops(outlook, weighed, rng)
-        doubt = np.hypot(doubt, rough)
     controls = _controls(outlook, y, own, weighed.refined.mean() > 0.2)
-    design = np.column_stack([np.ones(len(terms)), controls[which]])
-    coefficients = np.linalg.lstsq(design, terms)[0]
-    left = np.var(terms - design @ coefficients, ddof=design.shape[1])
-    explained = controls.mean(axis=0) @ coefficients[1:]
-    variance = mean_and_variance(explained, outlook.weights, belief.inflation)[1]
-    variance += left * (1 / len(terms) + belief.inflation * outlook.weights @ outlook.weights)
-    error = float(np.sqrt(variance + doubt**2))
-    return Forecast(max(0.0, float(coefficients[0])), error, errors, rough=rough)
+
+    def about_everything() -> tuple[float, float]:
+        if outlook.reading:
+            more = np.full(6 * count, -1), rng.choice(outlook.count, 6 * count, p=outlook.weights)
+            log_evidence, changes = outlook.neighbours.log_density(y[more], more[1])
+            return _mean(outlook, controls, more, own[more] - log_evidence, abs(changes.mean()))
+        terms = np.where(np.isnan(weighed.fit), own[which], weighed.fit) - weighed.log_evidence
+        normalisation = belief.space.log_z_error if belief.space else 0
+        doubt = np.hypot(weighed.doubt.mean(), normalisation * weighed.refined.mean())
+        return _mean(outlook, controls, which, terms, doubt)
+
+    if belief.target is None:
+        return Forecast(*about_everything(), errors, rough=rough)
+    terms, doubt = entropy_drops(outlook, weighed, rng)
+    found: tuple[Any, Any] = _mean(outlook, controls, which, terms, np.hypot(doubt, rough))
+    if pinned and (wasted := pinned.wasted(batch, rng)):
+        whole, error = about_everything()
+        found = better_of(found, (whole - wasted[0], np.hypot(error, wasted[1])))
+    return Forecast(float(found[0]), float(found[1]), errors, rough=rough)
 
 
 def about_rivals(

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from jeffreys.arrays import Array
+from jeffreys.covariance import triangular_root
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,16 +41,11 @@ class Errors:
         return self.between(rows)[:, rows] + own[:, None] * np.eye(len(rows))
 
 
-def triangle(matrices: Array) -> Array:
-    """The R of A = QR, which is a square root of AᵀA."""
-    return np.asarray(np.linalg.qr(matrices, mode="r"))
-
-
 def precision_root(white: Array) -> Array:
     """R with RᵀR = I + AᵀA. Going through QR keeps its accuracy where A is huge."""
     size = white.shape[-1]
     unit = np.broadcast_to(np.eye(size), (*white.shape[:-2], size, size))
-    return triangle(np.concatenate([white, unit], axis=-2))
+    return triangular_root(np.concatenate([white, unit], axis=-2))
 
 
 def log_determinant(root: Array) -> Array:
@@ -145,7 +141,9 @@ class Separation:
 def _grown(among: Array, cross: Array, total: Array, gap: Array, rows: Array) -> Array:
     """ln det Σ and δᵀΣ⁻¹δ of the set, and then of the set with each candidate: (2, 1 + m)."""
     root = np.linalg.cholesky(among * (1 + 1e-13 * np.eye(len(rows))))
-    links, white = np.linalg.solve(root, cross), np.linalg.solve(root, gap[rows])
+    inverse = np.linalg.inv(root)
+    links, white = inverse @ cross, inverse @ gap[rows]
     left = np.maximum(total - (links**2).sum(axis=0), 1e-13 * total)
-    more = np.array([np.log(left), (gap - white @ links) ** 2 / left])
-    return np.array([[2 * log_determinant(root)], [white @ white]]) + np.pad(more, ((0, 0), (1, 0)))
+    more = np.zeros((2, 1 + len(total)))
+    more[:, 1:] = np.log(left), (gap - white @ links) ** 2 / left
+    return more + np.array([[2 * log_determinant(root)], [white @ white]])

@@ -111,8 +111,11 @@ def fewest(planner: Planner, reach: Reach, log_z: Array, limits: Limits) -> Arra
 
     def enough(points: float) -> bool:
         own = replace(limits, points=points, budget=np.inf)
-        sets[points] = planner.choose(own) if points == 1 else planner.propose(own)
-        return reach.met(planner, log_z, sets[points])
+        for counts in [planner.choose(own)] if points == 1 else planner.propose(own):
+            if reach.met(planner, log_z, counts):
+                sets[points] = counts
+                break
+        return points in sets
 
     points = _threshold(enough, 1, most_points(planner, limits), whole=True)
     return None if points is None else sets[points]

@@ -29,13 +29,17 @@ class Outlook:
         self.belief, self.rng, self.size = belief, rng, len(batch.rows)
         view = belief.observer.at(batch)
         example = solid(view(take_sets(belief.values, slice(1))).distribution)
-        fixed = isinstance(example, GaussianDistribution) and example.cov.fixed
-        self.cells = 1 + self.size // 30 if fixed else self.size * (1 + example.cells // self.size)
+        self._factor, self.cells = None, self.size * (1 + example.cells // self.size)
+        if isinstance(example, GaussianDistribution) and example.cov.fixed:
+            self._factor, self.cells = example.factor, 1 + self.size // 30
         self.count = min(len(belief), MOST_DRAWS, max(1024, 2**17 // self.cells))
         self.weights = belief.weights[: self.count] / belief.weights[: self.count].sum()
         pieces = blocks(self.count, max(belief.observer.cells(self.size), example.cells))
         self._parts = [solid(view(take_sets(belief.values, rows)).distribution) for rows in pieces]
-        self._factor = example.factor if fixed else None  # type: ignore[attr-defined]
+        if self._factor:
+            mean = np.concatenate([part.mean for part in self._parts])
+            self._centre = np.median(mean, axis=0)
+            self._white = self._factor.whiten(mean - self._centre)
         self.reading = False
         """Whether the neighbours have turned out to serve best."""
         space = belief.space
@@ -47,19 +51,12 @@ class Outlook:
         own = [part.log_density(y) for part, y in zip(self._parts, results, strict=True)]
         return np.concatenate(results), np.concatenate(own)
 
-    @cached_property
-    def _white(self) -> tuple[Array, Array]:
-        mean = np.concatenate([part.mean for part in self._parts])
-        centre = np.median(mean, axis=0)
-        return centre, self._factor.whiten(mean - centre)  # type: ignore[union-attr]
-
     def _log_likelihoods(self, y: Array) -> Array:
         """ln p(y | θ) of each result under each draw."""
         if self._factor is None:
             with np.errstate(all="ignore"):
                 return np.hstack([part.log_density(y[:, None]) for part in self._parts])
-        centre, means = self._white
-        white = self._factor.whiten(y - centre)
+        white, means = self._factor.whiten(y - self._centre), self._white
         logs = white @ means.T
         logs -= np.vecdot(means, means) / 2
         logs += (self._factor.log_peak - np.vecdot(white, white) / 2)[:, None]

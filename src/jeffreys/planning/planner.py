@@ -14,10 +14,11 @@ from jeffreys.planning.contrast import Contrast, short_list
 from jeffreys.planning.forecasts import ExactOutlook, Forecast
 from jeffreys.planning.information import between_gaussians
 from jeffreys.planning.linear import Linear, Separation
+from jeffreys.planning.pinning import Pinned
 from jeffreys.planning.search import Criterion, Limits, best_set, fill
 
 MISLEADING = 0.04  # nats by which a linearisation may miss a single candidate's gain
-MOST_CONTRASTED = 40  # measurements
+CLEARLY_BETTER = 0.05  # the share by which the score of pairs must prefer its own set
 
 
 def _trim_target(belief: Belief, rng: np.random.Generator) -> None:
@@ -73,6 +74,10 @@ class Planner:
         return found
 
     @cached_property
+    def _pinned(self) -> Pinned | None:
+        return Pinned.of(self.beliefs[0], self.rng)
+
+    @cached_property
     def _criterion(self) -> Criterion:
         return Separation(self._linear, self.shares) if self.rivals else self._linear[0]
 
@@ -93,7 +98,7 @@ class Planner:
             return self._linear_gain, self._linear_gain * (1e-3 if self.rivals else 0)
         if self.rivals:
             return singles.about_rivals(self.beliefs, self.shares, self.rng)
-        return singles.about_parameters(self.beliefs[0], self.rng)
+        return singles.about_parameters(self.beliefs[0], self._pinned, self.rng)
 
     def choose(self, limits: Limits) -> Array:
         """The counts of the best set. Cheap criteria propose, and the full estimate decides."""
@@ -105,24 +110,47 @@ class Planner:
         if clear and limits.points == 1:
             return alone
         counts = best_set(self._criterion, limits, self.rng)
-        if all(self.exact) or not clear:
+        if all(self.exact) or limits.points == 1:
             return alone if clear and counts.sum() == 1 else counts
-        if counts.sum() == 1:
+        if clear and counts.sum() == 1:
             counts = alone
-        missed = np.abs(self._linear_gain - gain) > 2 * error + MISLEADING * min(1, 4 * gain.max())
-        most = limits.room(np.zeros(size, int)).max() if limits.repeats else counts.sum()
-        if not missed.any() or max(most, counts.sum()) > MOST_CONTRASTED:
-            return counts
-        columns = short_list(gain * affordable, limits.cost, counts)
-        contrast = Contrast(self.beliefs, self.shares, columns, self._criterion, self.rng)
-        listed = replace(limits, allowed=np.isin(np.arange(size), columns))
-        proposals = [counts, best_set(contrast, listed, self.rng)]
+        proposals = self._with_others(counts, limits)
         # Neither score sees all of a correlated error of unknown size, which the single gains do.
-        if not any(own[best] for own in proposals):
+        if clear and self._misleading and not any(own[best] for own in proposals):
             proposals.append(fill(self._criterion, limits, alone)[1])
-        if len(proposals := list({own.tobytes(): own for own in proposals}.values())) == 1:
-            return counts
-        return max(proposals, key=lambda own: self.forecast(own, quick=True).gain)
+        if len(proposals) == 1:
+            return proposals[0]
+        # The favourite yields only to a set that is better by more than the forecasts' noise.
+        first, *others = (self.forecast(own, quick=True) for own in proposals)
+        leads = [o.gain - first.gain - np.hypot(o.gain_error, first.gain_error) for o in others]
+        return proposals[np.argmax([0, *leads])]
+
+    @cached_property
+    def _misleading(self) -> bool:
+        """Whether the linear score misses some candidate's gain."""
+        gain, error = self.singles
+        allowed = 2 * error + MISLEADING * min(1, 4 * gain.max())
+        return bool((np.abs(self._linear_gain - gain) > allowed).any())
+
+    def _with_others(self, counts: Array, limits: Limits) -> list[Array]:
+        """The linear score's set, and that of pairs if it may be better; the favourite first."""
+        size = len(counts)
+        if all(self.exact) or (not limits.repeats and counts.all()):
+            return [counts]
+        affordable = limits.room(np.zeros(size, int)) >= 1
+        columns = short_list(self.singles[0] * affordable, limits.cost, counts)
+        listed = replace(limits, allowed=np.isin(np.arange(size), columns))
+        if counts[columns].sum() < counts.sum():  # too many different ones for a short list
+            return [counts]
+        rng = np.random.default_rng(self._seed)
+        contrast = Contrast(self.beliefs, self.shares, columns, self._criterion, rng)
+        other = best_set(contrast, listed, rng)
+        before, after = (contrast.step(own)[0] for own in (counts, other))
+        better = after - before > min(CLEARLY_BETTER * abs(after), MISLEADING)
+        if np.array_equal(other, counts) or not (better or self._misleading):
+            return [counts]
+        independent = not any(linear.errors.shared.any() for linear in self._linear)
+        return [other, counts] if better and independent else [counts, other]
 
     def forecast(
         self, counts: Array, factor: float = 1.0, quick: bool = False, gain: bool = True
@@ -136,16 +164,21 @@ class Planner:
         if exact:
             errors = ExactOutlook(self.beliefs[0], exact, batch).errors
             return Forecast(max(0.0, exact.linear.step(counts)[0]), 0.0, [errors])
-        return forecasts.about_parameters(self.beliefs[0], batch, effort, rng, gain)
+        return forecasts.about_parameters(self.beliefs[0], self._pinned, batch, effort, rng, gain)
 
     def appraise(self, counts: Array) -> Forecast:
         """The full forecast of the chosen set."""
-        if counts.sum() > 1:
-            return self.forecast(counts)
-        gain, error = (float(column[counts.argmax()]) for column in self.singles)
-        found = self.forecast(counts, quick=not self.rivals, gain=False)
-        return replace(found, gain=gain, gain_error=error)
+        best = np.where(counts, self.singles[0], -np.inf).argmax()
+        gain, error = (float(column[best]) for column in self.singles)
+        if counts.sum() == 1:
+            found = self.forecast(counts, quick=not self.rivals, gain=False)
+            return replace(found, gain=gain, gain_error=error)
+        found = self.forecast(counts)
+        # A set says at least as much as any of its members.
+        if (short := gain - found.gain) > 4 * np.hypot(error, found.gain_error) + 1e-6:
+            return replace(found, gain=gain, gain_error=short)
+        return found
 
-    def propose(self, limits: Limits) -> Array:
-        """A good set, by the cheap criterion alone."""
-        return best_set(self._criterion, limits, self.rng, work=5e6)
+    def propose(self, limits: Limits) -> list[Array]:
+        """Good sets, by the cheap criteria alone."""
+        return self._with_others(best_set(self._criterion, limits, self.rng, work=5e6), limits)

@@ -11,11 +11,12 @@ import numpy as np
 from scipy import special
 
 from jeffreys.arrays import Array, Values, count_sets, take_sets
+from jeffreys.covariance import triangular_root
 from jeffreys.densities import log_sum, log_t_constant
 from jeffreys.noise import Distribution
 from jeffreys.planning.beliefs import Belief
 from jeffreys.planning.conditioning import solid
-from jeffreys.planning.linear import log_determinant, precision_root, triangle
+from jeffreys.planning.linear import log_determinant, precision_root
 from jeffreys.planning.linearising import STEP
 from jeffreys.planning.observing import View
 from jeffreys.planning.space import Space
@@ -150,8 +151,10 @@ class Refiner:
         slopes = there.reshape(self.space.dim, len(draws), -1) - self.belief.quantities[draws]
         slopes = slopes[..., target].swapaxes(0, 1)
         with np.errstate(all="ignore"):
-            after = log_determinant(triangle(np.linalg.solve(upper.mT, slopes)))
-            return np.nan_to_num(log_determinant(triangle(slopes)) - after, posinf=0, neginf=0)
+            after = log_determinant(triangular_root(np.linalg.solve(upper.mT, slopes)))
+            return np.nan_to_num(
+                log_determinant(triangular_root(slopes)) - after, posinf=0, neginf=0
+            )
 
     def _sampled(
         self, y: Array, starts: Array, own: Array | None, spread: float, rng: np.random.Generator

@@ -9,6 +9,7 @@ from jeffreys.planning.forecasts import Forecast
 from jeffreys.planning.start import Start
 
 ROUGH = 0.05  # the share of simulated results that may be unresolved
+VAGUE = 0.25  # nats, in the error of a gain
 
 
 def doubts_about(start: Start, beliefs: list[Belief], forecast: Forecast) -> list[str]:
@@ -21,6 +22,12 @@ def doubts_about(start: Start, beliefs: list[Belief], forecast: Forecast) -> lis
             f"{forecast.rough:.0%} of the simulated results were too sharp to resolve, so the "
             "chosen set's gain and forecasts are rough. The gains of single candidates are not "
             "affected. Plan fewer measurements at a time, and update in between."
+        )
+    elif forecast.gain_error > VAGUE:
+        doubts.append(
+            "The results would leave a posterior with more structure than the simulation resolves, "
+            "so the chosen set's gain is rough, and more likely too low than too high. Plan fewer "
+            "measurements at a time, and update in between."
         )
     return doubts
 

@@ -1,19 +1,18 @@
 """The gain of each candidate measured alone, from draws."""
 
 from collections.abc import Iterator, Sequence
-from itertools import combinations_with_replacement
 from math import comb
 
 import numpy as np
 
 from jeffreys.arrays import Array
 from jeffreys.planning.beliefs import Belief, Table
+from jeffreys.planning.cells import DRAWS_PER_COEFFICIENT, Cell, split
 from jeffreys.planning.information import Terms, about_draws, about_models, mean_and_variance
+from jeffreys.planning.pinning import Pinned, better_of
 from jeffreys.planning.quadrature import NODES
 
 CELL_DRAWS = 250  # the fewest in a cell
-DRAWS_PER_COEFFICIENT = 12
-SIGNIFICANT = 3.5  # standard errors of a coefficient
 BLOCK_CELLS = 2**19
 
 
@@ -28,50 +27,7 @@ def _tables(beliefs: Sequence[Belief]) -> Iterator[list[Table]]:
             yield [table.take(slice(start, start + width)) for table in tables]
 
 
-def split(points: Array, count: int) -> list[Array]:
-    """Cells of neighbouring points, by halving along each column in turn."""
-    cells, level = [np.arange(len(points))], 0
-    while 2 * len(cells) <= count:
-        column = points[:, level % points.shape[1]]
-        cells = [half for c in cells for half in np.array_split(c[column[c].argsort()], 2)]
-        level += 1
-    return cells
-
-
-class _Cell:
-    """Draws of nearly equal φ. A polynomial in φ takes out what difference is left."""
-
-    def __init__(self, rows: Array, target: Array) -> None:
-        self.rows, own = rows, target[rows]
-        own = own - own.mean(axis=0)
-        own = own[:, own.std(axis=0) > 0]
-        own, size = own / own.std(axis=0), own.shape[1]
-        fits = [p for p in range(6) if comb(size + p, p) * DRAWS_PER_COEFFICIENT <= len(rows)]
-        powers = [
-            own[:, list(factors)].prod(axis=1)
-            for degree in range(max([1, *fits]) + 1)
-            for factors in combinations_with_replacement(range(size), degree)
-        ]
-        basis, upper = np.linalg.qr(np.column_stack(powers))
-        self.basis = basis[:, np.abs(upper.diagonal()) > 1e-8]
-        self.linear = np.arange(self.basis.shape[1])[:, None] <= size
-
-    def levelled(self, mean: Array, bounded: bool) -> Array:
-        """The predictions as they would be if all the draws had one φ."""
-        own = mean[self.rows]
-        centre = own.mean(axis=0)
-        left = own - centre
-        coefficients = self.basis.T @ left
-        unexplained = ((left**2).sum(axis=0) - (coefficients**2).sum(axis=0)) / len(own)
-        # A term that fits only noise would blur the residuals' shape, so those are left out.
-        kept = self.linear | (coefficients**2 > SIGNIFICANT**2 * unexplained)
-        # Residuals are smaller than the errors that they stand for, by √(1 − leverage).
-        shrunk = np.sqrt(np.maximum(1 - self.basis**2 @ kept, 0.05))
-        level = centre + (left - self.basis @ (coefficients * kept)) / shrunk
-        return np.clip(level, own.min(axis=0), own.max(axis=0)) if bounded else level
-
-
-def _within(belief: Belief, table: Table, cells: list[_Cell], rng: np.random.Generator) -> Terms:
+def _within(belief: Belief, table: Table, cells: list[Cell], rng: np.random.Generator) -> Terms:
     """I(θ; y | φ): what the measurement says about the rest once the goal is known."""
     values, doubt = np.empty(table.mean.shape), np.zeros(len(table.columns))
     for cell in cells:
@@ -87,7 +43,19 @@ def _within(belief: Belief, table: Table, cells: list[_Cell], rng: np.random.Gen
     return Terms(values, np.hypot(doubt, chance))
 
 
-def about_parameters(belief: Belief, rng: np.random.Generator) -> tuple[Array, Array]:
+def _held(pinned: Pinned, rng: np.random.Generator) -> tuple[Array, Array]:
+    """I(θ; y | φ) and its error, from draws at which φ is held exactly."""
+    belief, found = pinned.belief, []
+    for (table,) in _tables([belief]):
+        clouds = (belief.cloud(table, rows) for rows in pinned.cells)
+        discrete = belief.observer.discrete
+        found.append([c.weights @ about_draws(c, discrete, rng).values for c in clouds])
+    return pinned.mean(np.hstack(found))
+
+
+def about_parameters(
+    belief: Belief, pinned: Pinned | None, rng: np.random.Generator
+) -> tuple[Array, Array]:
     """The gain about everything, or about the belief's target, and its error."""
     partitions = []
     if belief.target is not None:
@@ -95,13 +63,15 @@ def about_parameters(belief: Belief, rng: np.random.Generator) -> tuple[Array, A
         least = max(CELL_DRAWS, DRAWS_PER_COEFFICIENT * comb(target.shape[1] + 3, 3))
         finest = min(32, len(belief) // least)
         counts = (finest, finest // 2 if finest > 1 else 2)
-        partitions = [[_Cell(rows, target) for rows in split(target, count)] for count in counts]
+        partitions = [[Cell(rows, target) for rows in split(target, count)] for count in counts]
     # Every block of candidates meets the same simulated noise, which keeps the curve smooth.
-    seed, found = rng.integers(2**63), []
+    seed, found, wholes = rng.integers(2**63), [], []
     for (table,) in _tables([belief]):
         rng = np.random.default_rng(seed)
         terms = about_draws(belief.cloud(table), belief.observer.discrete, rng)
         values, doubt = terms.values, terms.doubt
+        whole = mean_and_variance(values, belief.weights, belief.inflation)
+        wholes.append([whole[0], whole[1] + doubt**2])
         if partitions:
             fine, coarse = (_within(belief, table, cells, rng) for cells in partitions)
             change = belief.weights @ (fine.values - coarse.values)
@@ -109,7 +79,10 @@ def about_parameters(belief: Belief, rng: np.random.Generator) -> tuple[Array, A
         gain, variance = mean_and_variance(values, belief.weights, belief.inflation)
         found.append([np.maximum(gain, 0), np.sqrt(variance + doubt**2)])
     gain, error = np.hstack(found)
-    return gain, error
+    if pinned is None:
+        return gain, error
+    (whole, variance), (wasted, noise) = np.hstack(wholes), _held(pinned, rng)
+    return better_of((gain, error), (whole - wasted, np.sqrt(variance + noise**2)))
 
 
 def about_rivals(

@@ -6,10 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from jeffreys.arrays import Array, Values
+from jeffreys.covariance import triangular_root
 from jeffreys.densities import log_phi_of_rows
 from jeffreys.fitting.evaluator import Evaluator
 from jeffreys.planning.conditioning import HIDDEN
-from jeffreys.planning.linear import triangle
 from jeffreys.priors import JointPrior
 
 
@@ -65,7 +65,7 @@ class Space:
             own = self.points[self.modes == mode]
             own = own if len(own) > 2 * self.dim + 4 else self.points
             centres.append(own.mean(axis=0))
-            roots.append(triangle(own - centres[-1]).T / np.sqrt(len(own)))
+            roots.append(triangular_root(own - centres[-1]).T / np.sqrt(len(own)))
         return np.array(centres), np.array(roots)
 
     def frames(self, draws: Array) -> tuple[Array, Array]:

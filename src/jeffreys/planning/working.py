@@ -6,8 +6,16 @@ from scipy import special
 from jeffreys.arrays import Array
 from jeffreys.densities import log_phi
 from jeffreys.noise import Clipped, Distribution, GaussianDistribution
+from jeffreys.noise.continuous import TwoPiece
+from jeffreys.noise.lognormal import Exponentiated
+from jeffreys.noise.robust import OutlierMixture
 
 FAR = 30.0  # errors, beyond which the tail of a normal falls off as a parabola does
+
+
+def _core_variance(distribution: Distribution) -> Array:
+    """That of the normal with the same density at its centre, which long tails do not swell."""
+    return np.exp(np.minimum(-2 * distribution.pointwise(distribution.mean), 700)) / (2 * np.pi)
 
 
 def working_variance(distribution: Distribution) -> Array:
@@ -16,10 +24,22 @@ def working_variance(distribution: Distribution) -> Array:
         return working_variance(distribution.whole)
     variance = np.broadcast_to(distribution.variance, distribution.mean.shape)
     if not np.isfinite(variance).all():
-        # That of the Gaussian with the same density at its centre.
-        peak = np.exp(-2 * distribution.pointwise(distribution.mean)) / (2 * np.pi)
-        variance = np.where(np.isfinite(variance), variance, peak)
+        variance = np.where(np.isfinite(variance), variance, _core_variance(distribution))
     return np.fmax(variance, 1e-9 if variance.min() <= 0 else 0)
+
+
+def stand_in(distribution: Distribution) -> Array:
+    """Means and variances, (2, n, m), of normals that are about as easily told apart."""
+    whole = distribution.whole if isinstance(distribution, Clipped) else distribution
+    normal = whole.logarithm if isinstance(whole, Exponentiated) else whole
+    mean, variance = normal.mean, working_variance(normal)
+    if isinstance(normal, TwoPiece | OutlierMixture):
+        variance = np.minimum(variance, _core_variance(normal))
+    if isinstance(distribution, Clipped):
+        ends = np.array([distribution.low, distribution.high])
+        ends = ends if normal is whole else np.log(np.maximum(ends, 1e-300))
+        mean = np.clip(mean, ends[0] - np.sqrt(variance), ends[1] + np.sqrt(variance))
+    return np.array([mean, variance])
 
 
 def _limit(z: Array) -> tuple[Array, Array]:

@@ -1,0 +1,100 @@
+"""Hold the goal exactly fixed, and let the nuisance vary as it does among neighbouring draws.
+
+Predictions may swing with the goal faster than any draws can follow, as they do with a frequency.
+The posterior itself is smoother, so the draws are moved there, and the model is asked again.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from jeffreys.arrays import Array, take_sets
+from jeffreys.errors import ModelError
+from jeffreys.planning.beliefs import Belief
+from jeffreys.planning.candidates import Batch
+from jeffreys.planning.cells import Cell, split
+from jeffreys.planning.conditioning import solid
+from jeffreys.planning.weighing import Weighed
+
+CELL_DRAWS, MOST_CELLS = 200, 256
+RESULTS = 4096  # that are simulated for a batch
+MOST_DOUBT = 0.06  # nats
+
+
+def _coordinates(belief: Belief, points: Array) -> list[int] | None:
+    """For each of the goal's quantities, the coordinate of which it is a monotonic function."""
+    steps = [
+        np.diff(belief.quantities[column.argsort()][:, belief.target], axis=0)
+        for column in points.T
+    ]
+    follows = np.array([(step >= 0).all(axis=0) | (step <= 0).all(axis=0) for step in steps])
+    return follows.argmax(axis=0).tolist() if follows.any(axis=0).all() else None
+
+
+@dataclass(frozen=True, eq=False)
+class Pinned:
+    """The draws of `belief` have one value of the goal in each of the `cells`.
+
+    `shares` are the cells' probabilities. Neighbouring cells follow each other.
+    """
+
+    belief: Belief
+    cells: list[Array]
+    shares: Array
+
+    @classmethod
+    def of(cls, belief: Belief, rng: np.random.Generator) -> Self | None:
+        """None unless the goal is made of parameters, or of functions of one parameter each."""
+        space = belief.space
+        if belief.target is None or space is None:
+            return None
+        if (goal := _coordinates(belief, space.points)) is None:
+            return None
+        points, weights, held = space.points.copy(), belief.weights, space.points[:, goal]
+        cells = split(held, max(2, min(MOST_CELLS, len(belief) // CELL_DRAWS)))
+        for rows in cells:
+            chosen = rng.choice(rows, p=weights[rows] / weights[rows].sum())
+            left = Cell(rows, held).residuals(space.points)
+            points[rows] = left + (space.points[chosen] - left[rows == chosen])
+            points[np.ix_(rows, goal)] = held[chosen]
+        allowed = space.prior.allowed(space.prior.from_latent(points[:, : space.prior.dim]))
+        moved = replace(belief, values=space.values(points), weights=weights * (allowed + 1e-12))
+        try:
+            for columns in moved.sections():
+                moved.table(columns)
+        except ModelError:  # a moved draw lies where the model is not defined
+            return None
+        return cls(moved, cells, np.array([weights[rows].sum() for rows in cells]))
+
+    def wasted(self, batch: Batch, rng: np.random.Generator) -> tuple[Array, Array] | None:
+        """I(θ; y | φ) of a batch, and its error. None if the cells' draws are too few for it."""
+        view, found = self.belief.observer.at(batch), []
+        count = max(16, RESULTS // len(self.cells))
+        for rows in self.cells:
+            distribution = solid(view(take_sets(self.belief.values, rows)).distribution)
+            weights = self.belief.weights[rows] / self.belief.weights[rows].sum()
+            own = np.arange(count), rng.choice(len(rows), count, p=weights)
+            with np.errstate(all="ignore"):
+                fits = distribution.log_density(distribution.sample(rng)[own[1], None])
+            logs = fits + np.log(weights)
+            own_logs, logs[own] = logs[own], -np.inf
+            weighed = Weighed.of(logs, fits, np.empty((1, len(rows), 0)), rng)
+            weighed.bracket(own_logs, weights[own[1]])
+            found.append([(weighed.fit - weighed.log_evidence).mean(), weighed.doubt.mean()])
+            if not sum(doubt for _, doubt in found) < MOST_DOUBT * max(len(found), 8):
+                return None
+        (wasted, doubt), (noise, _) = self.mean(np.array(found))
+        return wasted, np.hypot(noise, doubt)
+
+    def mean(self, values: Array) -> tuple[Array, Array]:
+        """Of one row for each cell, and its error. Neighbours' differences show the noise."""
+        variance = (np.diff(values, axis=0) ** 2).mean(axis=0) / 2
+        return self.shares @ values, np.sqrt(variance * (self.shares @ self.shares))
+
+
+def better_of(first: tuple[Any, Any], held: tuple[Any, Any]) -> tuple[Array, Array]:
+    """Between two gains with their errors. What either fails to resolve only makes it smaller."""
+    margin = np.where(first[1] > 1.5 * held[1], -2 * first[1], 3 * held[1])
+    gain, error = np.where(held[0] - first[0] > margin, held, first)
+    return np.maximum(gain, 0), error
