@@ -202,7 +202,7 @@ class VerdictSensitivity(Diagnostic):
             ax.errorbar(list(fair), log_b, errors, label=plots.literal(name), **style)
         for threshold in THRESHOLDS:
             ax.axhspan(-threshold, threshold, color="0.5", alpha=0.1, linewidth=0, zorder=0)
-        show_factors(ax)
+        show_factors(ax, self.scans)
         show_changes(ax)
         plots.label(
             ax, "width of the prior ×", f"ln B, {first} over {'a rival' if several else rivals[0]}"

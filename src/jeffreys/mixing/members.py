@@ -1,8 +1,10 @@
 """One of the models in a mixture: where it holds, and what it says there."""
 
 from abc import abstractmethod
+from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -133,7 +135,19 @@ class Member:
                 covered[covered] = np.isfinite(said.mean + said.cov.variances()).any(axis=0)
         return covered
 
+    @cached_property
+    def _latest(self) -> deque[tuple[Inputs, Opinion]]:
+        return deque(maxlen=2)
+
     def opinion(self, inputs: Inputs) -> Opinion:
+        """The last two are kept, since each method asks at a fold's training and test points."""
+        for points, opinion in self._latest:
+            if points is inputs:
+                return opinion
+        self._latest.append((inputs, opinion := self._new_opinion(inputs)))
+        return opinion
+
+    def _new_opinion(self, inputs: Inputs) -> Opinion:
         covered, mean, cov = self.covers(inputs), np.full(inputs.size, np.nan), Covariance()
         if covered.any():
             with np.errstate(all="ignore"):

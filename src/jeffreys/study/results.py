@@ -89,7 +89,8 @@ class StudyResults(Printable):
         blocks: list[Block] = [self.title] if self.title else []
         blocks += ["\n".join(self.notes)] if self.notes else []
         for heading, result in parts.items():
-            blocks += [f"== {heading} =="] * (len(parts) > 1) + list(result.blocks())
+            own = [b for b in result.blocks() if not (isinstance(b, str) and b in self.notes)]
+            blocks += [f"== {heading} =="] * (len(parts) > 1) + own
         blocks += [f"Reused from the last run: {'; '.join(self.reused)}."] * bool(self.reused)
         return blocks + ["\n".join(["Written:", *map(str, self.files)])] * bool(self.files)
 

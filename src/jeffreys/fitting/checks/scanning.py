@@ -24,9 +24,9 @@ from jeffreys.fitting.summary import unwrapped
 from jeffreys.priors import Prior
 
 AGREEMENT = 4  # standard errors, within which a shared refit must give back the fit's own ln Z
-EXTRAPOLATED = (
-    "The emulator lacks runs over the wider priors of {}. Their ln Z supposes that the "
-    "simulator fits the data nowhere else in them."
+BEYOND_RUNS = (
+    "The emulator lacks runs over the wider priors of {}, so their ln Z would miss any place "
+    "out there at which the simulator fits the data."
 )
 
 
@@ -101,8 +101,9 @@ class Scanner:
             f"The prior of {label} was not tried at {', '.join(f'×{f:g}' for f in at)}: {reason}."
             for reason, at in failures.items()
         ]
-        if any(trial.method == "extrapolated" for trial in trials.values()):
-            remarks.append(EXTRAPOLATED.format(label))
+        widest = widened(self.problem, names, factor) if (factor := max(trials)) > 1 else None
+        if widest and self._beyond_runs(widest):
+            remarks.append(BEYOND_RUNS.format(label))
         return dict(sorted(trials.items())), remarks
 
     def _try(

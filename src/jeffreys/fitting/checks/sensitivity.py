@@ -72,16 +72,18 @@ class PriorSensitivity(Diagnostic):
             panel.fill_between(list(scan), low, high, color=style["color"], alpha=0.2, linewidth=0)
             plots.label(panel, f"width of {label} ×", name)
         for panel in axes:
-            show_factors(panel)
+            show_factors(panel, self.scans)
         show_changes(axes[0])
         plots.label(axes[0], "width ×", "change in ln Z")
         plots.legend(axes[0])
         return figure
 
 
-def show_factors(ax: plots.Axes) -> None:
+def show_factors(ax: plots.Axes, scans: Mapping[str, Mapping[float, Any]]) -> None:
     """An x axis for the factors on a prior's width."""
     ax.set_xscale("log")
+    if len(factors := sorted({factor for scan in scans.values() for factor in scan})) <= 7:
+        ax.set_xticks(factors)
     ax.xaxis.set_major_formatter("{x:g}")
     ax.xaxis.set_minor_formatter("")
 
