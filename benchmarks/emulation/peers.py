@@ -31,10 +31,10 @@ def fit_surmise(runs: Runs, method: str, components: int | None = None):
         args["simsd"] = runs.sd.T
     if components and method == "PCSK":
         args["numpcs"] = components
-    elif components:  # the others keep the components whose squared singular value exceeds epsilon
+    elif components:  # PCGP keeps the components whose squared singular value exceeds epsilon
         standard = (runs.outputs - np.nanmean(runs.outputs, 0)) / np.nanstd(runs.outputs, 0)
         power = np.linalg.svd(np.nan_to_num(standard), compute_uv=False) ** 2
-        args["epsilon" if method == "PCGP" else "epsilonPC"] = power[components]
+        args["epsilon"] = power[components]
     x = np.arange(runs.outputs.shape[1], dtype=float)[:, None]
     return surmise.emulator(x, runs.design, runs.outputs.T, method=method, args=args)
 
@@ -45,6 +45,15 @@ def surmise_peer(method: str, components: int | None = None) -> Callable:
         return lambda design: emulator.predict(theta=design).mean().T
 
     return fit
+
+
+def fullest_runs_peer(runs: Runs) -> Callable:
+    """PCGPwM at a low rank is thrown far off by runs with many gaps, so it does best without."""
+    full = runs.take(np.isnan(runs.outputs).mean(axis=1) < 0.02)
+    surmise.set_RNG(np.random.default_rng(1))
+    x, args = np.arange(full.outputs.shape[1], dtype=float)[:, None], {"epsilonPC": 60}
+    emulator = surmise.emulator(x, full.design, full.outputs.T, method="PCGPwM", args=args)
+    return lambda design: emulator.predict(theta=design).mean().T
 
 
 def sklearn_peer(components: int) -> Callable:
@@ -73,7 +82,7 @@ PEERS = {
     "surmise PCGP": surmise_peer("PCGP"),
     "surmise PCGP, 9 components": surmise_peer("PCGP", 9),
     "surmise PCGPwM": surmise_peer("PCGPwM"),
-    "surmise PCGPwM, about 12 components": surmise_peer("PCGPwM", 12),
+    "surmise PCGPwM, fullest runs": fullest_runs_peer,
     "surmise PCSK, 12 components": surmise_peer("PCSK", 12),
     "scikit-learn, 4 components": sklearn_peer(4),
     "scikit-learn, 9 components": sklearn_peer(9),
@@ -88,7 +97,7 @@ def peers_for(problem: str, split: int) -> list[str]:
         "jetscape": ["scikit-learn, 9 components", "surmise PCGP, 9 components"]
         + ["surmise PCGP"] * (split == 0),
         "vah": ["scikit-learn, 9 components", "surmise PCSK, 12 components"],
-        "fayans": ["surmise PCGPwM, about 12 components"],
+        "fayans": ["surmise PCGPwM, fullest runs"],
     }[problem]
 
 

@@ -242,3 +242,32 @@ def test_variances_that_follow_a_gauge_match_the_exact_ones_even_far_outside(mon
     for reach, tolerance in (1, 0.1), (2, 0.7), (30, 0.3):
         found, expected = (e.predict(0.5 + reach * offsets).sd for e in (gauged, exact))
         assert abs(np.log(found / expected).mean()) < tolerance
+
+
+def test_intervals_hold_with_half_of_the_outputs_failed_and_no_cliff_is_seen():
+    found = []
+    for seed in range(3):
+        design, new = box(120, 3, seed), 0.02 + 0.96 * box(300, 3, seed=9)
+        outputs = np.where(
+            np.random.default_rng(seed).random((120, 20)) < 0.5, np.nan, wave(design)
+        )
+        emulator = jf.emulate(jf.Runs(design, outputs))
+        found.append(emulator.validate(jf.Runs(new, wave(new))).coverage)
+        assert not emulator.predict(new).outside.any()
+    assert np.mean(found) > 0.92
+
+
+@pytest.mark.parametrize("slant", [0, 1])
+def test_an_output_that_always_fails_in_a_region_is_flagged_there(slant):
+    design = box(100, 3)
+    outputs, height = wave(design), (design[:, 0] + slant * design[:, 1]) / (1 + slant)
+    outputs[np.ix_(height > 0.6, GRID > 0.7)] = np.nan
+    emulator = jf.emulate(jf.Runs(design, outputs, ["a", "b", "c"], x=GRID))
+    found = emulator.predict([[0.3, 0.4, 0.5], [0.85, 0.85, 0.5]])
+    assert found.outside.tolist() == [False, True] and "every run there failed" in found.warnings[0]
+    assert not emulator.predict([0.85, 0.85, 0.5], x=[0.11, 0.5]).warnings
+
+    model = jf.Model(emulator, {"a": 0.85, "b": 0.85, "c": jf.Uniform(0.1, 0.9)})
+    y = wave(np.array([[0.85, 0.85, 0.5]]))[0]
+    whole, early = (jf.fit(model, jf.Data(GRID[:k], y[:k], 0.1), seed=1) for k in (20, 10))
+    assert early.reliable and not whole.reliable

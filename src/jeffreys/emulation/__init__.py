@@ -2,7 +2,8 @@
 
 `runs` holds the input. `response` learns from it, by way of `replicates`, `transforms`, `pilot`,
 `gaps`, `components`, `scores` and `remainder`. `emulator` is what users hold; `matching` and
-`curves` make it a model's predictor. `validation`, `sensitivity` and `history` ask questions of it.
+`curves` make it a model's predictor; `region`, `cliffs` and `wild` tell where it is not to be
+trusted. `validation`, `sensitivity` and `history` ask questions of it.
 """
 
 from jeffreys.emulation.emulator import Emulator, emulate

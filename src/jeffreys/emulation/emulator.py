@@ -12,24 +12,23 @@ from jeffreys.arrays import Array, Seed, Values, blocks, checksum
 from jeffreys.data import Data, Inputs
 from jeffreys.display import Block, Caution, Printable, Table
 from jeffreys.emulation import matching
+from jeffreys.emulation.cliffs import Cliffs
 from jeffreys.emulation.curves import likelihood_curve, truth_curve
 from jeffreys.emulation.prediction import Emulated
 from jeffreys.emulation.readout import Readout
-from jeffreys.emulation.region import Region
+from jeffreys.emulation.region import TOLERATED, Region, listed, share_of
 from jeffreys.emulation.response import Response, Settings, learn
 from jeffreys.emulation.runs import Runs, grid_labels
 from jeffreys.emulation.sensitivity import Sensitivity, sobol_analysis
 from jeffreys.emulation.transforms import POWERS
 from jeffreys.emulation.validation import Validation, cross_validate, validate_on
+from jeffreys.emulation.wild import WILD_REMEDY, wild_doubts, wild_rows
 from jeffreys.errors import EmulatorError, OptionError, did_you_mean
 from jeffreys.gp.large import NeighbourProcess
 from jeffreys.gp.pivots import spread_rows
 from jeffreys.predictors import Caller, Curve, ErrorField, Predictor
 from jeffreys.priors import JointPrior
 
-TOLERATED = 0.05  # the share of a posterior that may lie outside the runs
-WILD_REMEDY = "If they are failures, mark them as NaN; if they are real, add runs near them."
-RESEMBLING = 0.1  # the share of the way to a wild value at which a measurement speaks for it
 POOR = 0.7  # an NRMSE at which the emulator explains only half of the variance
 
 
@@ -77,17 +76,17 @@ class Emulator(Printable, storage.Savable, Predictor):
         `x` asks for points on or between the outputs' grid, or for outputs by name.
         """
         design, readout, labels = matching.as_design(theta, self.names), self.response.readout, None
-        if x is not None:
-            inputs = Inputs.of(x)
+        if (inputs := None if x is None else Inputs.of(x)) is not None:
             if matching.goes_by_position(inputs, self.runs):
                 raise EmulatorError("The runs have no grid to find x on. Give Runs its x=.")
             readout, labels = self.readout_at(inputs)
         unit = self.region.unit(design)
         pieces = [self.response.scores.predict(unit[rows]) for rows in blocks(len(unit), 16)]
         scores, variances = map(np.concatenate, zip(*pieces, strict=True))
-        outside, nearness = self.region.outside(design), self.response.nearness(design)
-        warnings = self.region.complaints(design, 0, "these sets") if outside.any() else []
-        if near := self._wild_rows(nearness.max(axis=0) > 0, readout):
+        outside = self.region.outside(design) | self._unseen(design, inputs)[0].any(axis=1)
+        warnings = self.complaints(design, 0, "these sets", inputs) if outside.any() else []
+        nearness = self.response.nearness(design)
+        if near := wild_rows(self.response, nearness.max(axis=0) > 0, readout):
             warnings.append(
                 f"Some of these sets lie next to {near}, whose wild values were set aside. The "
                 "errors there reach out to those values. If they are failures, mark them as NaN."
@@ -95,12 +94,32 @@ class Emulator(Printable, storage.Savable, Predictor):
         labels = labels or list(self.runs.labels)
         return Emulated(readout, scores, variances, nearness, labels, outside, warnings)
 
-    def _wild_rows(self, chosen: Array, readout: Readout) -> str:
-        """Those of the `chosen` runs, among the ones set aside, that are wild in these outputs."""
-        if readout.wild is None:
-            return ""
-        rows = np.sort(self.response.set_aside[chosen & readout.wild.any(axis=1)])
-        return f"the runs in rows {_listed(rows.astype(str))} (from 0)" if len(rows) else ""
+    @cached_property
+    def _cliffs(self) -> Cliffs:
+        return Cliffs.of(self.region.unit(self.runs.design), np.isnan(self.runs.outputs))
+
+    def _unseen(self, design: Array, inputs: Inputs | None) -> tuple[Array, Array]:
+        """Where some of the outputs behind `inputs` always failed, (k, j), and which those are."""
+        columns = np.flatnonzero(self._cliffs.outputs.any(axis=0))
+        if inputs is not None and len(columns):
+            columns = np.intersect1d(columns, matching.nearest_outputs(inputs, self.runs))
+        return self._cliffs.unseen(self.region.unit(design), columns), columns
+
+    def complaints(
+        self, design: Array, tolerated: float, what: str, inputs: Inputs | None = None
+    ) -> list[str]:
+        """What to say if over the share `tolerated` of these sets lie where no run gave output."""
+        if said := self.region.complaints(design, tolerated, what):
+            return said
+        unseen, columns = self._unseen(design, inputs)
+        if not (often := unseen.mean(axis=0) > tolerated).any():
+            return []
+        labels = np.array(self.runs.labels)[columns[often]]
+        return [
+            f"For {share_of(unseen.any(axis=1))} of {what}, the emulator is extrapolating "
+            f"{listed(labels)}: every run there failed to give a value. Mend the simulator there, "
+            "or leave those outputs out."
+        ]
 
     def select(self, outputs: Any) -> "Emulator":
         """An emulator of these outputs alone: names, positions, a slice or a mask."""
@@ -142,16 +161,16 @@ class Emulator(Printable, storage.Savable, Predictor):
     def warnings(self) -> list[str]:
         labels, said = np.array(self.runs.labels), []
         if (lost := np.isnan(self.response.readout.transform.centre)).any():
-            said.append(f"Too few runs gave {_listed(labels[lost])}: they are predicted as NaN.")
+            said.append(f"Too few runs gave {listed(labels[lost])}: they are predicted as NaN.")
         if len(rows := np.sort(self.response.set_aside)):
             said.append(
-                f"Some outputs in rows {_listed(rows.astype(str))} (from 0) lie far from all the "
+                f"Some outputs in rows {listed(rows.astype(str))} (from 0) lie far from all the "
                 "others, with no hint of it in nearby runs. They were set aside, and the errors "
                 f"next to those runs reach out to them. {WILD_REMEDY}"
             )
         if (poor := self.response.errors > POOR).any():
             said.append(
-                f"The emulator explains under half of the variance of {_listed(labels[poor])}. "
+                f"The emulator explains under half of the variance of {listed(labels[poor])}. "
                 "Its error bars allow for that. More runs, or less noisy ones, would help."
             )
         return said
@@ -238,53 +257,23 @@ class Emulator(Printable, storage.Savable, Predictor):
         matching.check_new_points(inputs, fitted, self.runs)
 
     def doubts(self, values: Values) -> list[str]:
-        design = matching.design_of(values, self.names)
-        draws = design[spread_rows(len(design), 2000)]
-        said = self.region.complaints(draws, TOLERATED, "the draws")
-        return said + self._wild_doubts(draws, self.response.readout)
+        draws = self._some_draws(values)
+        said = self.complaints(draws, TOLERATED, "the draws")
+        return said + wild_doubts(self.response, draws, self.response.readout)
 
     def doubts_against(self, data: Data, values: Values) -> list[str]:
-        design = matching.design_of(values, self.names)
-        draws = design[spread_rows(len(design), 2000)]
-        said = self.region.complaints(draws, TOLERATED, "the draws")
+        draws = self._some_draws(values)
+        said = self.complaints(draws, TOLERATED, "the draws", data.inputs)
         if self.response.readout.wild is None:
             return said
-        readout = self.readout_at(data.inputs)[0]
-        return said + self._wild_doubts(draws, readout, data)
+        return said + wild_doubts(self.response, draws, self.readout_at(data.inputs)[0], data)
 
-    def _wild_doubts(self, draws: Array, readout: Readout, data: Data | None = None) -> list[str]:
-        """The likelihood lacks any narrow feature, so look for draws near one, or data like it."""
-        if readout.wild is None:
-            return []
-        # Draws spread over the whole design meet each run's surroundings by chance.
-        chance = 10 / len(self.region.design)
-        shares = (self.response.nearness(draws) > 0).mean(axis=0)
-        said = []
-        if rows := self._wild_rows(shares > max(TOLERATED, min(chance, 0.3)), readout):
-            said.append(
-                f"The draws lie next to {rows}, whose wild values the emulator has set aside. "
-                + WILD_REMEDY
-            )
-        if data is not None:
-            scores, variances = self.response.scores.predict(self.region.unit(draws[::10]))
-            emulated = Emulated(readout, scores, variances)
-            misses = data.y - emulated.mean.mean(axis=0)
-            stated = 0 if data.sigma is None else np.nan_to_num(data.sigma)
-            far = np.abs(misses) > 3 * np.hypot(stated, emulated.sd.mean(axis=0))
-            like = (misses * readout.wild > RESEMBLING * readout.wild**2) & far
-            if rows := self._wild_rows(like.any(axis=1), readout):
-                said.append(
-                    f"The data stray from the emulator towards the wild values of {rows}, which it "
-                    "has set aside. The answer may lie in a narrow feature there: add runs near it."
-                )
-        return said
+    def _some_draws(self, values: Values) -> Array:
+        design = matching.design_of(values, self.names)
+        return design[spread_rows(len(design), 2000)]
 
     def methods(self) -> list[str]:
         """References for a report."""
         if any(isinstance(process, NeighbourProcess) for process in self.response.scores.processes):
             return ["Scaled Vecchia prediction: Katzfuss, Guinness & Lawrence, arXiv:2005.00386."]
         return []
-
-
-def _listed(labels: Array) -> str:
-    return ", ".join(labels[:3]) + (f" and {len(labels) - 3} more" if len(labels) > 3 else "")

@@ -19,6 +19,7 @@ from jeffreys.data.columns import as_column
 from jeffreys.display import Block, Caution, Fixed, Measured, Printable, Table
 from jeffreys.emulation.emulator import Emulator
 from jeffreys.emulation.matching import design_of
+from jeffreys.emulation.region import TOLERATED
 from jeffreys.errors import DataError, EmulatorError, OptionError
 from jeffreys.priors import JointPrior
 
@@ -214,7 +215,9 @@ def history_match(
         if not share:
             warnings.append("Each measurement can be reached, but no parameters found reach all.")
     before, after = prior.from_latent(latent), prior.from_latent(left)
-    warnings += emulator.region.complaints(design_of(before, emulator.names), 0.05, "the prior")
+    warnings += emulator.complaints(
+        design_of(before, emulator.names), TOLERATED, "the prior", data.inputs
+    )
     kept, whole = (
         dict(zip(prior.labels, prior.flatten(v).T, strict=True)) for v in (after, before)
     )

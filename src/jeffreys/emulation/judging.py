@@ -6,6 +6,7 @@ import numpy as np
 
 from jeffreys import gp
 from jeffreys.arrays import Array
+from jeffreys.emulation.cliffs import Cliffs
 from jeffreys.emulation.components import Decomposition, Group
 from jeffreys.emulation.pilot import Training
 from jeffreys.emulation.remainder import factor_model
@@ -122,6 +123,18 @@ def _narrowing(
     return float(np.clip(WIDEST * needed * optimism ** (1 / 6), NARROWEST, 1))
 
 
+def _from_gaps(data: Training, stated: Training) -> Array | float:
+    """The variance that fillings pass on to predictions.
+
+    Left-out errors miss it, since each run helped to fill its neighbours. Fillings past a cliff do
+    not count: predictions there are flagged.
+    """
+    if not (gaps := np.isnan(stated.z)).any():
+        return 0.0
+    within = ~Cliffs.of(data.x, gaps).unseen(data.x)
+    return (gaps * within * data.noise).sum(axis=0) / within.sum(axis=0)
+
+
 def judge(
     data: Training, stated: Training, parts: Decomposition, groups: list[Group], seed: int
 ) -> tuple[Scores, tuple[Array, Array, Array], Array]:
@@ -161,4 +174,4 @@ def judge(
         narrowing = _narrowing(judged, scores, basis, steady, unseen)
         scores = replace(scores, scales=narrowing**2 * scores.scales)
         factors, own = narrowing * factors, narrowing**2 * own
-    return scores, (basis, factors, own), residuals
+    return scores, (basis, factors, own + _from_gaps(data, stated)), residuals

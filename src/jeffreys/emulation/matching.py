@@ -5,12 +5,14 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import scipy
 
 from jeffreys.arrays import Array, Values
 from jeffreys.data import Inputs
 from jeffreys.data.columns import as_numbers
 from jeffreys.emulation.between import beyond, interpolated
 from jeffreys.emulation.readout import Readout
+from jeffreys.emulation.region import Region
 from jeffreys.emulation.runs import Runs, column_names, named_columns
 from jeffreys.emulation.transforms import Transform
 from jeffreys.errors import DataError, EmulatorError, PriorError, did_you_mean
@@ -155,6 +157,17 @@ def covers(inputs: Inputs, runs: Runs) -> Array:
     if goes_by_position(inputs, runs) or _output_names_in(inputs, runs) is not None:
         return np.ones(inputs.size, bool)
     return ~beyond(*_grid_and_points(inputs, runs))
+
+
+def nearest_outputs(inputs: Inputs, runs: Runs) -> Array:
+    """The output that each point is, or lies nearest to on the grid."""
+    if (names := _output_names_in(inputs, runs)) is not None:
+        return output_columns(runs, names)
+    if goes_by_position(inputs, runs):
+        return np.arange(len(runs.labels))
+    grid, x = _grid_and_points(inputs, runs)
+    region = Region(grid, [])
+    return scipy.spatial.KDTree(region.points).query(region.unit(x))[1]
 
 
 def readout_at(inputs: Inputs, runs: Runs, readout: Readout) -> tuple[Readout, Array | None]:

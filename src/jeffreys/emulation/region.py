@@ -12,6 +12,8 @@ from jeffreys.display import format_number
 from jeffreys.gp.kernels import distance_columns, distances_to
 from jeffreys.gp.pivots import spread_rows
 
+TOLERATED = 0.05  # the share of a posterior that may lie outside the runs
+
 
 def _unevenness(design: Array) -> Array:
     """How far each column is from being spread evenly over its range."""
@@ -121,15 +123,19 @@ class Region:
             low, high = map(format_number, (self.design[:, i].min(), self.design[:, i].max()))
             said.append(
                 f"{self.names[i]} is outside the emulator's runs ({low} to {high}) for "
-                f"{_share(beyond[:, i])} of {what}, so it is extrapolating. Add runs there."
+                f"{share_of(beyond[:, i])} of {what}, so it is extrapolating. Add runs there."
             )
         if not said and (gaps := self.in_gap(theta)).mean() > tolerated:
             said.append(
-                f"The emulator has no runs near {_share(gaps)} of {what}: they are outside the "
+                f"The emulator has no runs near {share_of(gaps)} of {what}: they are outside the "
                 "region that the design fills, though within each one's range. Add runs there."
             )
         return said
 
 
-def _share(chosen: Array) -> str:
+def share_of(chosen: Array) -> str:
     return f"{chosen.mean():.0%}" if chosen.mean() >= 0.01 else str(chosen.sum())
+
+
+def listed(labels: Array) -> str:
+    return ", ".join(labels[:3]) + (f" and {len(labels) - 3} more" if len(labels) > 3 else "")

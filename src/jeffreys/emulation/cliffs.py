@@ -1,0 +1,45 @@
+"""Planes beyond which an output failed in every run, so that it is extrapolated there."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from jeffreys.arrays import Array
+
+CHANCE = 1e-4  # below which so many failures in a row are not taken for scattered ones
+FEWEST = 3
+
+
+@dataclass(frozen=True)
+class Cliffs:
+    """Point u is past cliff i if u · directions[i] > places[i]."""
+
+    directions: Array  # (c, p)
+    places: Array  # (c,)
+    outputs: Array  # (c, m): those that failed there
+
+    @classmethod
+    def of(cls, points: Array, missing: Array) -> "Cliffs":
+        """Looked for along each parameter, and along the direction in which failures grow."""
+        (n, p), found = points.shape, []
+        shares = missing.mean(axis=0)
+        some = np.flatnonzero((shares * n >= FEWEST) & (shares < 1))
+        patterns, owners = np.unique(missing[:, some].T, axis=0, return_inverse=True)
+        growths = patterns @ np.linalg.pinv(points - points.mean(axis=0)).T if len(some) else []
+        for index, (failed, growth) in enumerate(zip(patterns, growths, strict=True)):
+            directions = np.vstack([np.eye(p), -np.eye(p), growth])
+            along = points @ directions.T
+            ends = along[~failed].max(axis=0)
+            counts = (along > ends).sum(axis=0)
+            places = ends + np.clip(3 / n, 0.02, 0.12) * np.ptp(along, axis=0)
+            outputs = np.isin(np.arange(len(shares)), some[owners == index])
+            real = (counts >= FEWEST) & (failed.mean() ** counts < CHANCE)
+            found += [(directions[i], places[i], outputs) for i in np.flatnonzero(real)]
+        if not found:
+            return cls(np.zeros((0, p)), np.zeros(0), np.zeros((0, len(shares)), bool))
+        return cls(*map(np.array, zip(*found, strict=True)))
+
+    def unseen(self, points: Array, columns: Array | slice = slice(None)) -> Array:
+        """Which of these outputs no run gave at each point, (k, m)."""
+        past = points @ self.directions.T > self.places
+        return np.asarray(1.0 * past @ self.outputs[:, columns] > 0)
