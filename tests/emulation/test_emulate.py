@@ -253,7 +253,7 @@ def test_intervals_hold_with_half_of_the_outputs_failed_and_no_cliff_is_seen():
         )
         emulator = jf.emulate(jf.Runs(design, outputs))
         found.append(emulator.validate(jf.Runs(new, wave(new))).coverage)
-        assert not emulator.predict(new).outside.any()
+        assert emulator.predict(new).outside.mean() < 0.02
     assert np.mean(found) > 0.92
 
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from jeffreys.arrays import Array, Values, checksum, count_sets, take_sets
 from jeffreys.covariance import Covariance
-from jeffreys.covariance.terms import Dense, Diagonal
+from jeffreys.covariance.terms import Diagonal, LowRank
 from jeffreys.fitting.posterior import Posterior
 from jeffreys.fitting.problem import Part
 from jeffreys.models import Likelihood
@@ -54,14 +54,14 @@ def _loads(slopes: Array, cov: Covariance) -> dict[str, Array]:
     for term in cov.terms:
         if isinstance(term, Diagonal):
             loads[checksum(term.values)] = slopes * np.sqrt(term.values)
-        elif isinstance(term, Dense):
-            sd = np.sqrt(term.variances())
-            unit = np.where(sd > 0, sd, 1)
-            variances, axes = np.linalg.eigh(term.values / unit / unit[:, None])
-            loads[checksum(term.values)] = slopes * sd @ axes * np.sqrt(np.abs(variances))
-        else:
+        elif isinstance(term, LowRank):
             source = checksum(term.basis) if term.fixed else "components"
             loads[source] = slopes @ term.basis * np.sqrt(term.weights)
+        else:
+            matrix, sd = term.matrix(), np.sqrt(term.variances())
+            unit = np.where(sd > 0, sd, 1)
+            variances, axes = np.linalg.eigh(matrix / unit / unit[:, None])
+            loads[checksum(matrix)] = slopes * sd @ axes * np.sqrt(np.abs(variances))
     return loads
 
 

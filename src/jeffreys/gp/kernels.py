@@ -142,7 +142,12 @@ class Matern32(Kernel):
     name = "matern32"
 
     def of(self, r2: Array) -> Array:
-        return self.with_slope(r2)[0]
+        r2 *= 3
+        t = np.sqrt(r2, out=r2)
+        decay = _decay(t)
+        t += 1
+        t *= decay
+        return t
 
     def with_slope(self, r2: Array) -> tuple[Array, Array]:
         r2 *= 3
