@@ -146,6 +146,30 @@ def turned_loggamma(dim):
     return turned(lambda x: plain(x + 0.6), dim, 1.2)
 
 
+def sloppy(free, fixed, width, seed=0):
+    """As in a calibration: the data fix a few parameters, as smooth functions of all the others."""
+    rng = np.random.default_rng(seed)
+    waves, phases = rng.normal(0, 1.8 / free**0.5, (free, 8)), rng.uniform(0, 6, 8)
+    blend, turn = rng.normal(0, 0.06, (8, fixed)), stats.ortho_group.rvs(fixed, random_state=rng)
+    widths = width * np.geomspace(1, 3, fixed)
+
+    def log_density(x):
+        return log_normal(
+            (x[:, free:] - np.sin(x[:, :free] @ waves + phases) @ blend) @ turn, 0, widths
+        )
+
+    return boxed(log_density, free + fixed, 1, free * np.log(2))
+
+
+def thin_shell(dim, width):
+    area = 2 * np.pi ** (dim / 2) / special.gamma(dim / 2) * stats.norm(3, width).moment(dim - 1)
+
+    def log_density(x):
+        return log_normal(np.linalg.norm(x, axis=1, keepdims=True), 3, width) - np.log(area)
+
+    return turned(log_density, dim, 6)
+
+
 TUNING = {
     "gaussian-60": lambda: gaussian(60),
     "banana-2": lambda: banana(2),
@@ -172,4 +196,8 @@ TUNING = {
     "turned-funnel-8": lambda: neal(8),
     "funnel-20": lambda: funnel(20),
     "turned-loggamma-12": lambda: turned_loggamma(12),
+    "sloppy-6": lambda: sloppy(4, 2, 0.005),
+    "sloppy-12": lambda: sloppy(8, 4, 0.01),
+    "sloppy-24": lambda: sloppy(16, 8, 0.02),
+    "thin-shell-5": lambda: thin_shell(5, 0.02),
 }

@@ -12,6 +12,7 @@ from benchmarks.evidence.unseen import UNSEEN
 PROBLEMS = SUITE | TUNING | UNSEEN
 QUICK = ["gaussian-10", "sinusoid-4", "shells-5", "spike-8", "funnel-10", "banana-8"]
 QUICK += ["cauchy-product-8", "nested-peaks-10", "uneven-modes-8", "terraces-5", "orthant-8"]
+QUICK += ["sloppy-6"]
 
 
 def solved(name, **options):

@@ -1,5 +1,7 @@
 """The engine's parts, each against a closed form."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
@@ -9,6 +11,7 @@ from jeffreys.engines import Limits, Target, settling
 from jeffreys.engines.bridge import bridge
 from jeffreys.engines.chains import Chains, Pace
 from jeffreys.engines.driver import integrate
+from jeffreys.engines.flow import Flow, gradients, masks, stages
 from jeffreys.engines.meter import Meter
 from jeffreys.engines.mixture import Mixture
 from jeffreys.engines.rounds import Picture, Round
@@ -93,8 +96,42 @@ def test_a_rotated_banana_is_straightened_with_the_right_jacobian(rng):
     )
 
 
+@pytest.fixture
+def flow(rng):
+    points = rng.standard_normal((200, 3)) @ rng.standard_normal((3, 3))
+    flow = Flow.whitening(Cloud.even(points, np.zeros(200)), rng)
+    return replace(flow, outer=0.05 * rng.standard_normal(flow.outer.shape) * masks(3)[1])
+
+
+def test_a_flow_is_undone_with_the_right_jacobian(flow, rng):
+    points = 0.3 * rng.standard_normal((1500, 3))
+    mapped, log_slopes = flow.forward(points)
+    back, same_slopes = flow.backward(mapped)
+    np.testing.assert_allclose(back, points, atol=1e-8)
+    np.testing.assert_allclose(same_slopes, log_slopes, atol=1e-8)
+    ends = [[flow.forward(points + side * h)[0] for h in 1e-6 * np.eye(3)] for side in (1, -1)]
+    jacobians = np.subtract(*ends).swapaxes(0, 1) / 2e-6
+    np.testing.assert_allclose(np.linalg.slogdet(jacobians)[1], log_slopes, atol=1e-5)
+
+
+def test_a_flows_gradients(flow, rng):
+    columns, weights = rng.standard_normal((3, 40)), rng.standard_normal(40)
+
+    def total(inner, outer):
+        done = stages(inner, outer, columns)
+        return weights @ (sum(s.log_scales for s in done) - done[-1].result ** 2 / 2).sum(axis=0)
+
+    done = stages(flow.inner, flow.outer, columns)
+    slopes = gradients(flow.inner, flow.outer, done, -done[-1].result[::-1], weights)
+    inner, outer = (1e-7 * rng.standard_normal(part.shape) for part in slopes)
+    change = total(flow.inner + inner, flow.outer + outer)
+    change -= total(flow.inner - inner, flow.outer - outer)
+    wanted = (slopes[0] * inner).sum() + (slopes[1] * outer).sum()
+    assert change / 2 == pytest.approx(wanted, rel=1e-5)
+
+
 def test_leaning_on_chains_gives_the_evidence_too(rng, monkeypatch):
-    monkeypatch.setattr(settling, "MOST_SCOUTED", 0)
+    monkeypatch.setattr(settling.Settling, "run", lambda self, picture, *_: self._lean(picture))
     cube = Target(5, lambda z: np.where((np.abs(z) < 1).all(axis=1), 0.0, -np.inf))
     result = integrate(cube, Limits(progress=False), rng)
     assert result.reliable and abs(result.log_z - 5 * np.log(0.682689)) < 4 * result.log_z_error

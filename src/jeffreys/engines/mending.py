@@ -1,6 +1,7 @@
 """Between rounds: refit the mixture to the last round's points, in new coordinates if better."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from jeffreys.arrays import Array
 from jeffreys.engines.learning import grown, reweighed
 from jeffreys.engines.mixture import Mixture
 from jeffreys.engines.modes import touching
+from jeffreys.engines.practice import Practice
 from jeffreys.engines.rounds import Picture, Round, allot
 from jeffreys.engines.scouts import Sighting
 from jeffreys.engines.space import Space
@@ -21,6 +23,7 @@ TILT = 0.3
 LEAST_GAIN = 0.1  # from a split. Smaller ones would slice a ridge's end too thin to reach onwards
 REDUNDANT = 0.01
 HELD_OUT = 0.25
+HEAVY = 0.05  # of the posterior. Lighter modes have no say in new coordinates
 WORTH_CHANGING = 0.15  # in mean ln q
 
 
@@ -72,6 +75,39 @@ class Lesson:
         needed = 0 if self.last.space.layers else WORTH_CHANGING
         return straight if gain > needed else None
 
+    @cached_property
+    def _heavy(self) -> Array:
+        """Which strata belong to the heavy modes."""
+        owners, masses = (
+            touching(self.last.mixture, self.cloud.points, self.emphasis),
+            self.last.masses,
+        )
+        return np.bincount(owners, masses)[owners] > min(HEAVY, masses.max() / 2)
+
+    @property
+    def heavy_points(self) -> Cloud:
+        whole = self.last.estimate.cloud
+        return whole.only(self._heavy[self.last.strata] * whole.weights)
+
+    def practised(self, practice: Practice, rng: np.random.Generator) -> Picture:
+        """Coordinates that a flow has learnt from the heavy modes. Light ones are carried along."""
+        last, dim = self.last, self.last.mixture.dim
+        space, cloud = practice.session(last.space, self.heavy_points)
+        cloud = cloud.thinned(len(self.strata), rng)
+        mixture = grown(
+            Mixture.standard(dim), cloud.points, cloud.weights, WORTH, 12, rng, LEAST_GAIN
+        )
+        if (light := self.kept & ~self._heavy)[self.strata].any():
+            masses = last.masses[light].clip(1e-4)
+            rest = self.cloud.only(light[self.strata] * self.cloud.weights)
+            rest = space.from_latent(last.space.to_latent(rest))
+            cloud = Cloud.join([cloud, rest], np.array([1 - masses.sum(), masses.sum()]))
+            mixture = reweighed(
+                mixture.joined(_carried(last.mixture.take(light), last.space, space)),
+                np.append(np.exp(mixture.log_shares), masses),
+            )
+        return Picture(space, mixture, cloud)
+
     def _part(self, rows: Array) -> "Lesson":
         cloud, weights = self.cloud, self.cloud.weights[rows]
         cloud = Cloud(cloud.points[rows], cloud.log_likelihood[rows], weights / weights.sum())
@@ -82,8 +118,7 @@ class Lesson:
         latent = last.space.to_latent(self.cloud)
         owners = touching(last.mixture, self.cloud.points, self.emphasis)
         groups = owners[self.strata]
-        # Light modes are carried along by the map, but have no say in it.
-        heavy = np.bincount(groups, weights)[groups] > 0.05
+        heavy = np.bincount(groups, weights)[groups] > HEAVY
         if weights @ heavy < 0.8 or effective_size(weights[heavy]) < 15 * (dim + 2):
             return None
         if not (

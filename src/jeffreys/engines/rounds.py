@@ -138,9 +138,7 @@ class Round:
     @property
     def alive(self) -> Cloud:
         """The estimate's points, less those of no weight."""
-        cloud = self.estimate.cloud
-        rows = cloud.weights > 0
-        return Cloud(cloud.points[rows], cloud.log_likelihood[rows], cloud.weights[rows])
+        return self.estimate.cloud.only(self.estimate.cloud.weights)
 
     @property
     def growing(self) -> bool:

@@ -11,12 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from jeffreys.arrays import Array
+from jeffreys.covariance import triangular_root
 from jeffreys.densities import log_phi_of_rows
 from jeffreys.engines.chains import WANTED_RATE
 from jeffreys.engines.mixture import Mixture
 from jeffreys.engines.rounds import Round, allot
 from jeffreys.engines.space import Space
-from jeffreys.engines.weighted import Cloud, pick, triangular_root
+from jeffreys.engines.weighted import Cloud, pick
 
 CAP = 30.0  # times the reach
 FIRST_LOOK = 7  # steps, after which a party that has found nothing goes home

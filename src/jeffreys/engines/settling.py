@@ -1,7 +1,8 @@
 """Measure, check and mend, until the answer has stopped moving and is precise enough.
 
-Fresh draws give the answer whenever the mixture can be made to reach all the mass. If it cannot,
-the engine leans on long Markov chains instead, and lengthens them until they stop drifting.
+Fresh draws give the answer whenever the mixture can be made to reach all the mass. If it cannot, a
+flow learns coordinates in which it can. If that fails too, the engine leans on long Markov chains,
+and lengthens them until they stop drifting.
 """
 
 from collections.abc import Callable
@@ -13,17 +14,20 @@ from jeffreys.arrays import Array
 from jeffreys.engines.chains import Pace
 from jeffreys.engines.mending import Lesson
 from jeffreys.engines.meter import Meter
+from jeffreys.engines.practice import Practice
 from jeffreys.engines.rounds import TRUST, Picture, Round
 from jeffreys.engines.scouts import Sighting, scout
 from jeffreys.engines.weighted import Estimate, thin
 
-MOST_SCOUTED, MOST_LEANING = 25, 12  # rounds
-STRAIGHTENINGS = (0, 1, 3, 5, 8, 12, 17)  # the rounds after which new coordinates may be tried
-STALLS_BEFORE_LEANING = 5
+MOST_SCOUTED, MOST_LEANING = 12, 12  # rounds
+STRAIGHTENINGS = (0, 1, 3, 5, 8)  # the rounds after which bends and warps may be tried
+MOST_STALLS = 5  # rounds that gain nothing. Each makes the next one larger, and less demanding
+MOST_SESSIONS = 4  # of a flow's practice
+STALLS_IN_A_FLOW = 3  # counted from the start, since a flow costs more than many draws
 FRINGE = 0.3  # the mass beyond the largest weights seen, as a part of the mass that has them
 PATIENCE = 8_000_000  # calls, after which no further round leans on chains
 LEAST_REACH = 40.0
-GOOD_FIT = 0.25  # Kullback–Leibler divergence
+GOOD_FIT, HOPELESS_FIT = 0.25, 1.4  # Kullback–Leibler divergences
 
 
 @dataclass(frozen=True)
@@ -33,6 +37,14 @@ class Settled:
     last: Round
     estimate: Estimate
     converged: bool
+
+
+@dataclass(frozen=True)
+class Unsettled:
+    """The last round, and the share of the posterior that it may have missed."""
+
+    last: Round
+    doubt: float
 
 
 class Higher(Exception):
@@ -58,6 +70,7 @@ class Settling:
         self._pace = Pace.first(meter.dim)
         self._history: list[Estimate] = []
         self._stalls, self._refusals, self._ceiling = 0, 0, np.inf
+        self._before_flow: Estimate | None = None
 
     def run(self, picture: Picture, is_fitted: bool, ceiling: float) -> Settled:
         """If the picture was not wholly fitted to points, it is mended at least once.
@@ -65,17 +78,26 @@ class Settling:
         Raises `Higher` on meeting a point whose ln (prior × L) is above `ceiling`.
         """
         self._ceiling = ceiling
+        ended = self._scouted(picture, is_fitted)
+        if isinstance(ended, Unsettled) and self._meter.dim > 1:
+            ended = self._with_a_flow(ended)
+        if isinstance(ended, Settled):
+            return ended
+        return self._lean(self._lesson(ended.last).mended(None, self._rng))
+
+    def _scouted(self, picture: Picture, is_fitted: bool) -> Settled | Unsettled:
+        """Rounds of fresh draws, for as long as mending the mixture seems to pay."""
         before: Round | None = None
         least_doubt = least_misfit = np.inf
+        flowing = self._before_flow is not None
         for number in range(MOST_SCOUTED):
-            n_chains = int(self._n_chains * 1.1 ** min(number, 12))
+            n_chains = int(self._n_chains * 1.1**number)
             n_draws = 8 * n_chains * 1.5**self._stalls
             last = self._measure(picture, n_chains, 4 + self._meter.dim // 3, n_draws, False)
             sighting = scout(last, self._reach(last), self._rng)
             # A posterior that has kept unfolding is likelier than most to hold more.
-            unfolded = np.clip((last.estimate.log_z - self._history[0].log_z) / 0.3, 0, 1)
-            reached = self._newly_reached(before, last) * (1 + unfolded) / 2
-            doubt = max(sighting.hidden, sighting.suspected * (1 + 2 * unfolded), reached)
+            unfolded = np.clip((last.estimate.log_z - self._history[-1 - number].log_z) / 0.3, 0, 1)
+            doubt = self._doubt(before, last, sighting, unfolded)
             steady = not last.growing and (
                 before is None or self._agree(before.estimate, last.estimate)
             )
@@ -85,19 +107,49 @@ class Settling:
             least_misfit = min(least_misfit, last.misfit) if steady else np.inf
             allowed = min(self._tolerance, 0.1) * min(0.25 + 0.12 * self._stalls, 0.65)
             ready = steady and doubt < allowed
-            ready &= before is not None or (is_fitted and last.misfit < GOOD_FIT)
+            ready &= before is not None or flowing or (is_fitted and last.misfit < GOOD_FIT)
             # While the mixture is still improving, another round costs less than many more draws.
             ready &= not improving or last.misfit < GOOD_FIT or self._shortfall(last.estimate) < 8
-            if ready and (
-                final := self._topped_up(
-                    last, max(doubt, 0.4 * unfolded * min(self._tolerance, 0.02))
-                )
-            ):
+            unseen = max(0.4 * unfolded, 0.6 * flowing) * min(self._tolerance, 0.02)
+            if ready and (final := self._topped_up(last, max(doubt, unseen))):
                 return Settled(last, final, True)
-            before, picture = last, self._next(last, sighting, number, doubt)
-            if self._stalls >= STALLS_BEFORE_LEANING:
+            # The worse the fit and the greater the doubt, the sooner mending is given up.
+            hopeless = (number > 0 or flowing) and (last.misfit + number / 8 > HOPELESS_FIT)
+            hopeless &= last.misfit > 2 * GOOD_FIT and doubt > 0.15
+            if hopeless or number + 1 == MOST_SCOUTED or self._stalls + flowing >= MOST_STALLS:
                 break
-        return self._lean(picture)
+            before, picture = last, self._next(last, sighting, number, doubt)
+        return Unsettled(last, doubt)
+
+    def _doubt(
+        self, before: Round | None, last: Round, sighting: Sighting, unfolded: float
+    ) -> float:
+        """The share of the posterior that the round may have missed."""
+        reached = self._newly_reached(before, last) * (1 + unfolded) / 2
+        # A flow's walkers have been before the scouts, so less lies behind what those find.
+        suspicion = (0.4 if self._before_flow else 1) + 2 * unfolded
+        doubt = max(sighting.hidden, suspicion * sighting.suspected, reached)
+        if self._before_flow and not self._agree(self._before_flow, last.estimate):
+            return max(doubt, self._before_flow.log_z - last.estimate.log_z)
+        return doubt
+
+    def _with_a_flow(self, best: Unsettled) -> Settled | Unsettled:
+        """Practise and measure by turns. Failing that, the round that left the least doubt."""
+        lesson, self._before_flow = self._lesson(best.last), best.last.estimate
+        practice = Practice(best.last.space, lesson.heavy_points, self._rng)
+        for _ in range(MOST_SESSIONS):
+            self._meter.bar.at("learning the shape", 1 - 0.3 * 0.85 ** len(self._history))
+            self._stalls = STALLS_IN_A_FLOW
+            ended = self._scouted(lesson.practised(practice, self._rng), True)
+            if isinstance(ended, Settled):
+                return ended
+            if ended.doubt > 2 * best.doubt + 0.05:
+                break
+            best, lesson = min(best, ended, key=lambda end: end.doubt), self._lesson(ended.last)
+        return best
+
+    def _lesson(self, last: Round) -> Lesson:
+        return Lesson.of(last, min(7 * len(last.chains.labels), 14 * self._n_chains), self._rng)
 
     def _measure(
         self, picture: Picture, n_chains: int, steps: int, n_draws: float, leaning: bool
@@ -116,13 +168,14 @@ class Settling:
         return last
 
     def _next(self, last: Round, sighting: Sighting | None, number: int, doubt: float) -> Picture:
-        lesson = Lesson.of(last, min(7 * len(last.chains.labels), 14 * self._n_chains), self._rng)
+        lesson = self._lesson(last)
         # New coordinates can gain no more than the mixture now loses.
         loss = last.alive.weights @ last.log_ratios[last.estimate.cloud.weights > 0]
         poor = loss > 2 * GOOD_FIT or (
             doubt > 0.02 and (loss > 1.4 * GOOD_FIT or last.space.layers)
         )
-        if poor and number in STRAIGHTENINGS and self._refusals < 2 + number // 5:
+        wanted = poor and number in STRAIGHTENINGS and not self._before_flow
+        if wanted and self._refusals < 2 + number // 5:
             if straight := lesson.straightened(self._rng):
                 self._stalls = 0
                 return straight
@@ -177,7 +230,7 @@ class Settling:
             last = self._measure(picture, n_chains, int(steps), n_chains * steps / 3, True)
             recent = self._history[-3:]
             drift = last.estimate.log_z - recent[0].log_z
-            final = _widened(last.estimate, drift * 0.7)
+            final = _widened(last.estimate, np.hypot(drift * 0.7, 0.3 * min(self._tolerance, 0.02)))
             steady = (
                 all(self._agree(earlier, last.estimate) for earlier in recent) and not last.growing
             )

@@ -7,8 +7,9 @@ import numpy as np
 from scipy import special
 
 from jeffreys.arrays import Array
+from jeffreys.covariance import triangular_root
 from jeffreys.engines.space import Bend, Layer, Warp, powers
-from jeffreys.engines.weighted import effective_size, triangular_root
+from jeffreys.engines.weighted import effective_size
 
 MOST_BENDS = 12
 MOST_TERMS = 350

@@ -21,11 +21,6 @@ def shares(logs: Array) -> Array:
     return weights / weights.sum()
 
 
-def triangular_root(rows: Array) -> Array:
-    """R, for which RᵀR = rowsᵀ rows, found without squaring and so without losing digits."""
-    return np.asarray(np.linalg.qr(rows, mode="r"))
-
-
 def effective_size(weights: Array) -> float:
     """Kish's (Σw)²/Σw²."""
     return float(weights.sum() ** 2 / (weights @ weights))
@@ -68,6 +63,18 @@ class Cloud:
         """Some of the points, equally weighted."""
         points = self.points[rows]
         return type(self)(points, self.log_likelihood[rows], np.ones(len(points)) / len(points))
+
+    def only(self, weights: Array) -> Self:
+        """With these weights, and without the points that have none."""
+        rows = weights > 0
+        return type(self)(
+            self.points[rows], self.log_likelihood[rows], weights[rows] / weights.sum()
+        )
+
+    def thinned(self, count: int, rng: np.random.Generator) -> Self:
+        """At most `count` points that stand for the whole."""
+        rows, weights = thin(self.weights, count, rng)
+        return type(self)(self.points[rows], self.log_likelihood[rows], weights / weights.sum())
 
     @classmethod
     def even(cls, points: Array, log_likelihood: Array) -> Self:
