@@ -41,3 +41,15 @@ def test_each_model_gets_its_own_priors_and_their_parents():
 def test_mistakes(arguments, words):
     with pytest.raises(jf.JeffreysError, match=words):
         jf.joint(**{"predictors": LINES, "priors": PRIORS} | arguments)
+
+
+def test_a_derived_name_in_two_models_must_mean_one_thing():
+    def fitted(*definitions):
+        models = [jf.Model("a", {"a": jf.Normal(0, 2)}, derived={"d": d}) for d in definitions]
+        data = jf.Data(y=[1.0, 1.2], sigma=0.3)
+        return jf.fit(dict(zip(LINES, models, strict=True)), dict.fromkeys(LINES, data), seed=0)
+
+    samples = fitted("2*a", lambda a: a + a).samples
+    np.testing.assert_allclose(samples["d"], 2 * samples["a"])
+    with pytest.raises(jf.ModelError, match="derive 'd' in different ways"):
+        fitted("2*a", "3*a")

@@ -10,6 +10,7 @@ from jeffreys.arrays import Array, checksum
 from jeffreys.data import Data
 from jeffreys.errors import DataError, ModelError, OptionError, did_you_mean
 from jeffreys.models import Model
+from jeffreys.models.derived import gathered
 from jeffreys.priors import JointPrior
 
 ONLY = "data"  # the name of the data set in a fit that has just one
@@ -52,10 +53,11 @@ class Problem:
                 "To weigh rival models against one data set, use jf.compare."
             )
         priors = [m.prior for m in models.values()]
+        prior = priors[0] if len(priors) == 1 else JointPrior.merge(priors)
         return cls(
-            priors[0] if len(priors) == 1 else JointPrior.merge(priors),
+            prior,
             {name: Part(models[name], datasets[name]) for name in datasets},
-            derived={name: how for m in models.values() for name, how in m.derived.items()},
+            derived=gathered((m.derived for m in models.values()), prior),
         )
 
     def part(self, name: str | None = None) -> Part:

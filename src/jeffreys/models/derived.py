@@ -1,6 +1,6 @@
 """Quantities computed from the parameters, and stored with the draws."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -25,6 +25,19 @@ def check_derived(derived: Derived, prior: JointPrior) -> None:
             raise ModelError(f"{name!r} is both a parameter and a derived quantity. Rename one.")
         with np.errstate(all="ignore"):
             _bind(source, prior)(prior.sample(1, np.random.default_rng(0)))
+
+
+def gathered(definitions: Iterable[Derived], prior: JointPrior) -> dict[str, Any]:
+    """Those of several models. A name that they share must mean one thing."""
+    found: dict[str, Any] = {}
+    for name, source in (pair for derived in definitions for pair in derived.items()):
+        if (first := found.setdefault(name, source)) != source:
+            values = prior.sample(16, np.random.default_rng(0))
+            with np.errstate(all="ignore"):
+                one, other = derive({"one": first, "other": source}, prior, values).values()
+            if not np.allclose(one, other, rtol=1e-9, atol=0, equal_nan=True):
+                raise ModelError(f"Two models derive {name!r} in different ways. Rename one.")
+    return found
 
 
 def derive(derived: Derived, prior: JointPrior, values: Values) -> dict[str, Array]:
