@@ -86,6 +86,12 @@ def test_a_model_in_another_unit_than_y_is_refused(returned, y_unit):
     assert jf.fit(mended, data, seed=1).best.parameters["a"] == pytest.approx(1e-3)
 
 
+def test_a_model_in_another_unit_is_refused_with_errors_in_x():
+    data = jf.Data(X, X * u.m, sigma=1e-3, sigma_x=0.01)
+    with pytest.raises(jf.ModelError, match="The model returns km"):
+        jf.fit(jf.Model(lambda x, a: a * x * u.km, SLOPE), data)
+
+
 @pytest.mark.parametrize("times", [pd.date_range("2020", periods=3), X.astype("m8[D]")])
 def test_times_have_no_number_of_their_own(times):
     with pytest.raises(jf.DataError, match="dates or durations"):

@@ -198,7 +198,7 @@ class Model:
     def curve_of(self, data: Data, caller: Caller) -> Curve:
         """What the noise is put about, in the likelihood of `data`."""
         has_limits = data.is_limit.any()
-        at = partial(self.predictor.at, prior=self.prior, caller=caller)
+        at = partial(self.predictor.near, data, prior=self.prior, caller=caller)
         loose = self.loosens(data.errors, has_limits)
         if data.errors.x is not None:
             curve = self._over_x(at, data.inputs, data.errors, has_limits)

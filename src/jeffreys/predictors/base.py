@@ -67,9 +67,13 @@ class Predictor(ABC):
     def at(self, inputs: Inputs, prior: "JointPrior", caller: "Caller") -> Curve:
         """Fix the points. Work that depends on them alone is done here, once."""
 
+    def near(self, data: Data, inputs: Inputs, prior: "JointPrior", caller: "Caller") -> Curve:
+        """As `at`, for values that the likelihood will compare with `data`."""
+        return self.at(inputs, prior, caller)
+
     def against(self, data: Data, prior: "JointPrior", caller: "Caller") -> Curve:
-        """As `at`, for the likelihood of `data`, where knowing y may allow a cheaper form."""
-        return self.at(data.inputs, prior, caller)
+        """As `near`, at the data's own points, where knowing y may allow a cheaper form."""
+        return self.near(data, data.inputs, prior, caller)
 
     def covers(self, inputs: Inputs) -> Array:
         """Which of the points lie within its range."""

@@ -132,8 +132,8 @@ class FunctionPredictor(Predictor):
                 )
         return positional, constants
 
-    def against(self, data: Data, prior: JointPrior, caller: Caller) -> Curve:
-        return self.at(data.inputs, prior, caller, data.y_unit or "")
+    def near(self, data: Data, inputs: Inputs, prior: JointPrior, caller: Caller) -> Curve:
+        return self.at(inputs, prior, caller, data.y_unit or "")
 
     def at(
         self, inputs: Inputs, prior: JointPrior, caller: Caller, unit: str | None = None
