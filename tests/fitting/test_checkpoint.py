@@ -129,3 +129,10 @@ def test_a_replay_that_diverges_calls_afresh_and_says_so(tmp_path):
             values = saved.wrap(Target(1, lambda z: z[:, 0])).log_likelihood(points)
     np.testing.assert_array_equal(values, points[:, 0])
     assert saved.replayed == 0 and "another path" in saved.warnings[0]
+
+
+def test_rivals_have_their_own_checkpoints_in_an_update(tmp_path):
+    models = {text: jf.Model(text, {"a": jf.Normal(0, 1)}) for text in ("sin(a)", "tanh(a)")}
+    data = jf.Data([0], [0.3], sigma=1)
+    jf.compare(models, data, seed=1).update(data, checkpoint=tmp_path / "file")
+    assert len(list(tmp_path.glob("file.????????"))) == 2

@@ -3,18 +3,17 @@
 import dataclasses
 from collections.abc import Mapping
 from numbers import Real
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from jeffreys.arguments import fixed_seed
-from jeffreys.arrays import checksum
 from jeffreys.comparison.ranking import require_same_data
 from jeffreys.comparison.result import Comparison
 from jeffreys.data import Data
 from jeffreys.errors import ComparisonError, did_you_mean, naming_model
 from jeffreys.fitting import Fit
+from jeffreys.fitting.checkpoint import file_for
 from jeffreys.fitting.evaluator import Evaluator
 from jeffreys.fitting.options import Options
 from jeffreys.fitting.problem import Problem
@@ -33,16 +32,6 @@ def checked_odds(prior_odds: Mapping[str, float], names: list[str]) -> dict[str,
                 f"The prior odds of {name!r} are {odds!r}. Give a positive number."
             )
     return {name: float(odds) for name, odds in prior_odds.items()}
-
-
-def _own(options: Options, name: str) -> Options:
-    """Each model checkpoints to a file of its own, which its name does not spell."""
-    if options.checkpoint is None:
-        return options
-    path = Path(options.checkpoint)
-    return dataclasses.replace(
-        options, checkpoint=path.with_name(f"{path.name}.{checksum(name)[:8]}")
-    )
 
 
 def compare(
@@ -77,6 +66,7 @@ def compare(
                     Evaluator(problems[name])  # a misspelt name shows now, not after the other fits
     for name, problem in problems.items():
         with naming_model(name):
-            fits[name] = Fit.of(solve(problem, _own(settings, name)))
+            own = dataclasses.replace(settings, checkpoint=file_for(name, settings.checkpoint))
+            fits[name] = Fit.of(solve(problem, own))
     require_same_data(fits)
     return Comparison({name: fits[name] for name in models}, odds)

@@ -12,6 +12,7 @@ from jeffreys.comparison.ranking import Ranking, named_warnings
 from jeffreys.comparison.saving import Exports
 from jeffreys.display import Block, Printable
 from jeffreys.fitting.bands import Band, average_bands
+from jeffreys.fitting.checkpoint import file_for
 
 NEGLIGIBLE = 1e-9  # a probability that cannot show in a band
 
@@ -45,5 +46,9 @@ class Comparison(Printable, Checks, Figures, Exports, Ranking):
 
     def update(self, more_data: Any, **options: Any) -> "Comparison":
         """The comparison after every model has taken in more data. See `Fit.update`."""
-        fits = {name: fit.update(more_data, **options) for name, fit in self.fits.items()}
+        checkpoint = options.pop("checkpoint", None)
+        fits = {
+            name: fit.update(more_data, checkpoint=file_for(name, checkpoint), **options)
+            for name, fit in self.fits.items()
+        }
         return Comparison(fits, self.prior_odds)

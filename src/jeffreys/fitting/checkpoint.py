@@ -10,6 +10,7 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -24,6 +25,14 @@ from jeffreys.storage.journal import Journal, Record, pack_floats, unpack_floats
 RECHECKED_POINTS = 8
 FIRST_PIECE = 16
 PIECE_SECONDS = 2.0
+
+
+def file_for(model: str, checkpoint: FilePath | None) -> Path | None:
+    """Each rival checkpoints to a file of its own, which its name does not spell."""
+    if checkpoint is None:
+        return None
+    path = Path(checkpoint)
+    return path.with_name(f"{path.name}.{checksum(model)[:8]}")
 
 
 class Checkpoint:
