@@ -84,7 +84,7 @@ class LogNormalNoise(Continuous):
                 cov += Covariance.diagonal((errors.sigma * inverse) ** 2)
             elif is_planned and errors.cov is not None:
                 cov += Covariance.dense(errors.cov * inverse[..., None] * inverse[:, None])
-            elif is_planned:
+            elif is_planned and errors.low is not None and errors.high is not None:
                 sides = StatedErrors(low=errors.low * inverse, high=errors.high * inverse)
                 noise = normal.at(inputs, sides, prior)
             return Exponentiated(noise(Prediction(np.log(median), cov), values))
