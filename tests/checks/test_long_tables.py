@@ -1,6 +1,6 @@
 """The short cuts that long tables allow give what the long way gives."""
 
-import threading
+import _thread
 
 import numpy as np
 import pytest
@@ -55,8 +55,8 @@ def test_a_row_that_the_first_draws_overlook_is_still_kept():
 def test_only_formulas_use_threads_and_the_values_are_the_same(monkeypatch, own_code):
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
     monkeypatch.setattr("os.cpu_count", lambda: 2)
-    started, start = [], threading.Thread.start
-    monkeypatch.setattr(threading.Thread, "start", lambda one: (started.append(one), start(one)))
+    started, start = [], _thread.start_new_thread
+    monkeypatch.setattr(_thread, "start_new_thread", lambda *given: started.append(start(*given)))
     predictor = (lambda x, a: np.exp(-a * x)) if own_code else "exp(-a*x)"
     model = jf.Model(predictor, {"a": jf.Uniform(0, 3)})
     term = Likelihood(model, jf.Data(X[:1000], NOISE[:1000], sigma=1))

@@ -163,3 +163,9 @@ def test_steady_blas_limits_blas_but_not_the_map(monkeypatch):
             assert {library["num_threads"] for library in libraries().info()} == {1}
             assert thread_count() == before
         assert thread_count() == before
+
+
+def test_thread_map_raises_the_error_of_the_earliest_item(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    with threadpoolctl.threadpool_limits(2), pytest.raises(ValueError, match="first"):
+        thread_map(float, ["1", "2", "first", "second", "3"])

@@ -1,5 +1,6 @@
 """A second core for our own NumPy steps, which release the interpreter's lock."""
 
+import _thread
 import functools
 import os
 import threading
@@ -70,18 +71,23 @@ def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> lis
             except Exception as error:
                 errors[index] = error
 
+    def assist(busy: threading.Lock) -> None:
+        with busy:
+            work()
+
     with steady_blas():
-        # The context holds np.errstate, which a new thread would not inherit.
-        count = min(thread_count(), len(waiting)) - 1
-        others = [threading.Thread(target=copy_context().run, args=[work]) for _ in range(count)]
-        for thread in others:
-            thread.start()
+        # On a busy machine a helper may start late. Unlike with threading.Thread, nobody then waits
+        # for it. The context holds np.errstate, which a new thread would not inherit.
+        helpers = [threading.Lock() for _ in range(min(thread_count(), len(waiting)) - 1)]
+        for busy in helpers:
+            _thread.start_new_thread(copy_context().run, (assist, busy))
         try:
             copy_context().run(work)
         finally:
             waiting.clear()
-            for thread in others:
-                thread.join()
+            for busy in helpers:
+                with busy:
+                    pass
     if errors:
         raise errors[min(errors)]
     return [results[index] for index in range(len(results))]

@@ -119,7 +119,8 @@ def _replace(axis: Any, ticks: _Ticks) -> Iterator[Text]:
     for side, example in enumerate((model.label1, model.label2)):
         for place, label in zip(ticks.places, ticks.labels, strict=True):
             if label and example.get_visible():
-                text = Text(*(place, side)[::order], label)
+                x, y = (place, side)[::order]
+                text = Text(x, y, label)
                 text.update_from(example)
                 text.set_rotation_mode(example.get_rotation_mode())
                 yield _add(ax, text, axis.get_zorder())

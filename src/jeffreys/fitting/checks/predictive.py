@@ -142,7 +142,10 @@ def _compare(
             for name, values in measure(distribution, simulated).items():
                 pair = np.reshape(np.broadcast_arrays(observed[name], values), (2, -1))
                 pairs.setdefault((name, two_sided), []).append(pair)
-    found = {name: _comparand(*np.hstack(parts), both) for (name, both), parts in pairs.items()}
+    found = {}
+    for (name, two_sided), parts in pairs.items():
+        ours, theirs = np.hstack(parts)
+        found[name] = _comparand(ours, theirs, two_sided)
     return found, quantiles(np.concatenate(kept), [0.025, 0.16, 0.5, 0.84, 0.975])
 
 
