@@ -57,15 +57,35 @@ def test_skewed_moments_and_four_equal_modes():
 
 
 def test_peaks_cut_by_walls_have_their_share():
-    masses = np.array([mode.mass for mode in solved("eggbox-2").modes])
+    masses, errors = np.transpose([(m.mass, m.mass_error) for m in solved("eggbox-2").modes])
     # Eight whole peaks, eight halves and two quarters.
-    np.testing.assert_allclose(masses, np.repeat([1, 0.5, 0.25], [8, 8, 2]) / 12.5, rtol=0.1)
+    wanted = np.repeat([1, 0.5, 0.25], [8, 8, 2]) / 12.5
+    assert (np.abs(masses - wanted) < 4 * errors).all() and (errors < 0.1 * wanted).all()
 
 
 def test_the_information_gained():
     result = solved("gaussian-3")
     entropy = np.log(np.geomspace(0.03, 0.9, 3) * np.sqrt(2 * np.pi * np.e)).sum()
     assert result.information == pytest.approx(3 * np.log(20) - entropy, abs=0.1)
+
+
+def test_lines_swap_places_though_their_priors_differ():
+    def log_likelihood(x):
+        twins = [log_normal(x, centre, 1e-4) for centre in ([2, 7, 5, 3], [5, 3, 2, 7])]
+        return np.logaddexp(*twins)
+
+    walls = np.array([10.0, 8, 300, 1000])
+    result = solve(Problem(np.zeros(4), walls, log_likelihood, 0), 1)
+    assert len(result.modes) == 2
+    assert abs(result.log_z - np.log(2 / walls.prod())) < 4 * result.log_z_error
+
+
+def test_a_smaller_tolerance_finds_a_smaller_basin():
+    def log_likelihood(x):  # the narrow peak outweighs the other in 1e-4 of the prior
+        return np.logaddexp(log_normal(x, -3, 0.5), log_normal(x, 3, 0.0067))
+
+    result = solve(Problem(np.full(2, -10), np.full(2, 10), log_likelihood, 0), 1, tolerance=0.001)
+    assert abs(result.log_z - np.log(2 / 400)) < 4 * result.log_z_error
 
 
 def test_every_way_that_three_lines_can_swap_places():

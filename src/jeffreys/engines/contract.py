@@ -13,7 +13,8 @@ class Target:
     `log_likelihood` maps (n, dim) to (n,) values, each finite or -inf. `residuals`, if given, maps
     (n, dim) to (n, m) with ln L = constant − ½|r|²; a row that is not finite is forbidden.
     `periodic` marks the coordinates where Φ(z) wraps on (0, 1), and `discrete` those in which the
-    likelihood is a step function.
+    likelihood is a step function. `exchanged`, if given, maps (n, dim) points and (n, dim) orders to
+    the points at which the model's own parameters have swapped places; by default the coordinates do.
     """
 
     dim: int
@@ -21,6 +22,7 @@ class Target:
     residuals: Callable[[Array], Array] | None = None
     periodic: Array | None = None
     discrete: Array | None = None
+    exchanged: Callable[[Array, Array], Array] | None = None
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ MOST_PEAKS = 600
 MOST_BATCHES = 20
 FEW = 8  # peaks. More are taken for a pattern, which analogy extends
 UNLIKE = 0.2  # in ln L. Peaks closer than this are taken for copies of one another
+BUMPS = 2.0  # in ln Z
 UNEVEN_SCAN = 120_000  # points. Where there are unlike peaks, a narrower one may well be hiding
 
 
@@ -41,14 +42,15 @@ def hunt(
     """
     dim, batch = meter.dim, effort * (8 if meter.frugal else 24)
     # Basins are smaller in more dimensions.
-    scanned = effort * int((350 if meter.frugal else 1000) * 2 ** (min(dim, 10) / 2.2))
+    scanned = 700 * 2 ** (min(dim, 7) / 2.2) if meter.frugal else 1000 * 2 ** (min(dim, 10) / 2.2)
+    scanned = effort * int(scanned + 3000 * (not meter.frugal))
     top = peaks.heights.argmax()
     seen = Cloud.join(
         [seen, leads.far_and_near(meter, peaks.points[top], peaks.roots[top], scanned, rng)]
     )
     starts = leads.along_axes(meter, peaks.points[peaks.heights.argmax()], batch // 2, rng)
     spent, sifted, idle = 0, 8 * batch + 100, 0
-    widened = 1  # how many peaks mattered when the net was last cast wider
+    widened = 0  # further points scanned
     for _ in range(MOST_BATCHES):
         masses = peaks.log_masses
         total = max(log_z, log_sum(masses))
@@ -56,12 +58,17 @@ def hunt(
         if len(weighty) > MOST_PEAKS:
             return Outcome.OVERWHELMED
         uneven = 1 < len(weighty) < FEW and np.ptp(peaks.cloud.log_likelihood[weighty]) > UNLIKE
-        if len(weighty) > widened and (uneven or widened == 1):
-            count = UNEVEN_SCAN * min(len(weighty) - 1, 3) if uneven else 3 * min(scanned, 6000)
+        # Peaks that hold little of the mass are only bumps on it.
+        if uneven and log_sum(masses) > log_z - BUMPS:
+            wanted = UNEVEN_SCAN * min(len(weighty) - 1, 3) // (12 if meter.frugal else 1)
+        else:
+            wanted = 3 * min(scanned, 6000 // (1 + meter.frugal)) * (len(weighty) > 1)
+        wanted += int(scanned * (meter.thoroughness - 1))
+        if wanted > widened:
             wider = _around(
-                meter, peaks, weighty, count // (12 if meter.frugal and uneven else 1), rng
+                meter, peaks, np.union1d(weighty, masses.argmax()), wanted - widened, rng
             )
-            seen, widened = Cloud.join([seen, wider]), len(weighty)
+            seen, widened = Cloud.join([seen, wider]), wanted
         size = min(max(batch, 2 * len(weighty)), 300)
         rows = _behind_valleys(meter, peaks, seen, max(sifted, 3 * size), size * 2 // 3, rng)
         starts = np.concatenate([starts, seen.points[rows]])
@@ -83,8 +90,10 @@ def hunt(
         higher = peaks.heights.max() > highest + 1
         top = peaks.heights.argmax()
         if higher or spent == len(starts):
-            twins = leads.by_exchange(meter, peaks.points[top], peaks.roots[top], rng)
+            twins, nearly = leads.by_exchange(meter, peaks.points[top], peaks.roots[top], rng)
             peaks.add_twins(int(top), twins)
+            if len(nearly):
+                peaks.climb(nearly, np.eye(dim))
         rewarded = varied or higher or (len(new) and log_sum(new) > total + MATTERS)
         idle = 0 if rewarded else idle + 1
         # Leads that end on several different tops call for more patience, above all if none fits.
@@ -108,7 +117,7 @@ def _around(
 ) -> Cloud:
     """The least explained of many points, from the prior and from where the peaks are spread."""
     centres, kept = peaks.points[weighty], []
-    spread = min(1.0, 1.3 * float(np.sqrt(centres.var(axis=0).mean())))
+    spread = min(1.0, 1.3 * float(np.sqrt(centres.var(axis=0).mean())) or 1.0)
     for size in np.diff([*range(0, count, 30_000), count]):
         points = rng.standard_normal((size, meter.dim))
         points[::3] = centres.mean(axis=0) + spread * points[::3]

@@ -1,6 +1,7 @@
 """Places worth climbing from, each found for a call or two rather than the hundreds of a climb."""
 
 from collections.abc import Callable
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -14,6 +15,7 @@ from jeffreys.engines.weighted import Cloud
 SCANNED = 40  # points on each axis
 LEAST_DEPTH = 1e-3
 MOST_EXCHANGES, MOST_TWINS = 3000, 720
+NEARLY_ALIKE = 10.0  # in ln L
 GROUPS = 24
 MODELLED = 40  # peaks
 
@@ -111,16 +113,37 @@ def by_analogy(meter: Meter, peaks: Array, count: int, rng: np.random.Generator)
     return evaluated(meter, points)
 
 
-def by_exchange(meter: Meter, peak: Array, root: Array, rng: np.random.Generator) -> Array:
-    """Permutations of the coordinates that leave ln L as it is, as when two lines can swap places.
+def by_exchange(
+    meter: Meter, peak: Array, root: Array, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Orders of the parameters that leave ln L as it is, as when two lines can swap places.
 
-    Two runs of neighbouring coordinates are exchanged, or two evenly spaced sets. Those that work
-    are then combined in every way.
+    Those that work are combined in every way. Also returns the points of a few that nearly work.
     """
-    dim, orders = meter.dim, []
-    if dim > 24:
-        return np.arange(dim)[None]
-    for first, shift, step in product(range(dim), range(1, dim), range(1, dim)):
+    dim, tried = meter.dim, _exchanges(meter.dim)
+    tried = tried[rng.permutation(len(tried))[: MOST_EXCHANGES // (1 + 4 * meter.frugal)]]
+    if not len(tried):
+        return np.arange(dim)[None], np.empty((0, dim))
+    points = meter.exchanged(peak, tried)
+    rows = np.isfinite(points).all(axis=1)
+    rows[rows] = (np.linalg.solve(root, (points[rows] - peak).T) ** 2).sum(axis=0) > 25
+    values = meter(np.vstack([peak, points[rows]]))
+    falls = values[0] - values[1:]
+    alike = np.abs(falls) < 1e-3 + 1e-9 * abs(values[0])
+    found = fresh = {tuple(range(dim))}
+    while fresh and len(found) < MOST_TWINS:
+        made = (np.array(order)[tried[rows][alike]].tolist() for order in fresh)
+        fresh = {tuple(row) for some in made for row in some} - found
+        found = found | fresh
+    near = np.flatnonzero(~alike & (falls < NEARLY_ALIKE))
+    return np.array(sorted(found)[:MOST_TWINS]), points[rows][near[np.argsort(falls[near])[:6]]]
+
+
+@cache
+def _exchanges(dim: int) -> Array:
+    """Orders in which two runs of neighbours are exchanged, or two evenly spaced sets."""
+    orders = []
+    for first, shift, step in product(range(dim * (dim <= 24)), range(1, dim), range(1, dim)):
         for size in range(1, dim if step == 1 or shift < step else 0):
             rows = first + step * np.arange(size)
             if rows[-1] + shift >= dim or (step == 1 and size > shift):
@@ -129,16 +152,7 @@ def by_exchange(meter: Meter, peak: Array, root: Array, rng: np.random.Generator
                 order = np.arange(dim)
                 order[rows], order[rows + shift] = rows + shift, rows
                 orders.append(order)
-    tried = np.array(orders, int).reshape(-1, dim)
-    tried = tried[rng.permutation(len(tried))[: MOST_EXCHANGES // (1 + 4 * meter.frugal)]]
-    tried = tried[(np.linalg.solve(root, (peak[tried] - peak).T) ** 2).sum(axis=0) > 25]
-    values = meter(np.vstack([peak, peak[tried]]))
-    alike = tried[np.abs(values[1:] - values[0]) < 1e-3 + 1e-9 * abs(values[0])]
-    found = fresh = {tuple(range(dim))}
-    while fresh and len(found) < MOST_TWINS:
-        fresh = {tuple(row) for order in fresh for row in np.array(order)[alike].tolist()} - found
-        found = found | fresh
-    return np.array(sorted(found)[:MOST_TWINS])
+    return np.array(orders, int).reshape(-1, dim)
 
 
 def evaluated(meter: Meter, points: Array) -> Cloud:

@@ -64,7 +64,7 @@ class Lesson:
         """New coordinates with a component for each mode, if they do better on held-out points."""
         held = rng.random(len(self.strata)) < HELD_OUT
         lesson, test = self._part(~held), self._part(held).cloud
-        if (straight := lesson._in_new_space(rng)) is None:
+        if (straight := lesson.in_new_space(rng)) is None:
             return None
         old = test.height - lesson.mended(None, rng).mixture.log_density(test.points)
         with np.errstate(all="ignore"):
@@ -113,7 +113,7 @@ class Lesson:
         cloud = Cloud(cloud.points[rows], cloud.log_likelihood[rows], weights / weights.sum())
         return Lesson(self.last, cloud, self.emphasis[rows], self.strata[rows], self.kept)
 
-    def _in_new_space(self, rng: np.random.Generator) -> Picture | None:
+    def in_new_space(self, rng: np.random.Generator) -> Picture | None:
         last, dim, weights = self.last, self.last.mixture.dim, self.cloud.weights
         latent = last.space.to_latent(self.cloud)
         owners = touching(last.mixture, self.cloud.points, self.emphasis)

@@ -31,6 +31,8 @@ class Meter:
     def __init__(self, target: Target, limits: Limits) -> None:
         self.target, self.dim, self.calls = target, target.dim, 0
         self.frugal = limits.expensive
+        self.thoroughness = float(np.clip(Limits.tolerance / limits.tolerance, 1, 100))
+        """How many times as many prior draws as usual are scanned for peaks."""
         self.periodic, self.discrete = (
             np.zeros(self.dim, bool) if mask is None else np.asarray(mask, bool)
             for mask in (target.periodic, target.discrete)
@@ -51,6 +53,14 @@ class Meter:
     def unwound(self, points: Array) -> Array:
         """The target's own coordinates."""
         return self.winding.unwound(points) if self.winding else points
+
+    def exchanged(self, point: Array, orders: Array) -> Array:
+        """The point with the model's parameters in each order. Not finite if the prior forbids it."""
+        points = self.unwound(np.tile(point, (len(orders), 1)))
+        swap = self.target.exchanged
+        with np.errstate(all="ignore"):
+            points = swap(points, orders) if swap else np.take_along_axis(points, orders, 1)
+            return self.winding.wound(points) if self.winding else points
 
     def __call__(self, points: Array) -> Array:
         """ln L of each row, finite or -inf."""

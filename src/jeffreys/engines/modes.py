@@ -28,6 +28,10 @@ def find_modes(last: Round, rows: Array, peaks: Cloud) -> tuple[list[Mode], Arra
     near = (radii < np.sqrt(meter.dim) + 1) & (cloud.weights > 0)
     order = np.lexsort((cloud.height, near, last.strata))
     tops = cloud.take(order[np.bincount(last.strata, minlength=size).cumsum() - 1])
+    if size > 1:  # in many dimensions, every draw lies far below its component's centre
+        centres = Cloud.even(last.mixture.centres, last.space(last.mixture.centres))
+        higher = centres.height > tops.height
+        tops = Cloud.join([tops, centres]).take(np.arange(size) + size * higher)
     tops, group = last.space.to_latent(tops), np.zeros(1, int)
     anchored = np.zeros(size, bool)
     if len(peaks.points):
@@ -44,6 +48,8 @@ def find_modes(last: Round, rows: Array, peaks: Cloud) -> tuple[list[Mode], Arra
         some = cloud.points[rows[:4000]]
         group = touching(last.mixture, some, np.ones(len(some)), anchored)
         group = _without_valleys(meter, tops, group, anchored)
+        drawn = last.space.to_latent(cloud.take(rows[:4000]))
+        group = _without_slopes(meter, tops, group, drawn, last.strata[rows[:4000]])
         group = _without_specks(tops, group, last.masses)
     masses = np.bincount(group, last.masses, size)
     names = np.argsort(-masses, kind="stable")[: len(np.unique(group))]
@@ -99,6 +105,32 @@ def _without_valleys(meter: Meter, tops: Cloud, group: Array, anchored: Array) -
         one, other = group[first[i]], group[second[i]]
         if lower[i] > min(height[group == one].max(), height[group == other].max()) - DEPTH:
             group[group == one] = other
+    return group
+
+
+def _without_slopes(meter: Meter, tops: Cloud, group: Array, drawn: Cloud, strata: Array) -> Array:
+    """Join a group to another if its top leads on to a nearby draw of that one, about as high.
+
+    On a curved ridge the way from top to top leaves the ridge, but these short ways do not.
+    """
+    names, heights = np.unique(group), tops.height
+    summits = np.array([np.where(group == name, heights, -np.inf).argmax() for name in names])
+    distance = (drawn.points**2).sum(axis=1) - 2 * tops.points[summits] @ drawn.points.T
+    low = drawn.height < heights[summits, None] - DEPTH / 2
+    distance[low | (group[strata] == names[:, None])] = np.inf
+    first = np.arange(len(names)).repeat(NEIGHBOURS)
+    second = np.argpartition(distance, NEIGHBOURS, axis=1)[:, :NEIGHBOURS].ravel()
+    first, second = (ends[distance[first, second] < np.inf] for ends in (first, second))
+    # A draw that has strayed from its own stratum to this top says nothing about that stratum.
+    own = np.linalg.norm(drawn.points[second, None] - tops.points, axis=2).argmin(axis=1)
+    first, second, own = (ends[group[own] != names[first]] for ends in (first, second, own))
+    if not len(first):
+        return group
+    level = valleys.depths(meter, tops.take(summits[first]), drawn.take(second), STOPS, DEPTH / 2)
+    group = group.copy()
+    for one, other in zip(summits[first][level == 0], own[level == 0], strict=True):
+        if heights[one] == heights[group == group[one]].max():
+            group[group == group[one]] = group[other]
     return group
 
 

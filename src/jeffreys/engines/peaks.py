@@ -72,12 +72,7 @@ class Peaks:
                 self._height, starts, scale=scale, tolerance=1e-2, max_steps=25 + 4 * dim
             )
             heights = ends.values
-        self._add(
-            ends.points,
-            heights,
-            _usable(ends.roots + 0.1 * np.diag(meter.discrete)),
-            ends.converged,
-        )
+        self._add(ends.points, heights, self._usable(ends.roots), ends.converged)
         apart = (((ends.points - self.points[:, None]) @ np.linalg.inv(self.roots).mT) ** 2).sum(
             axis=2
         )
@@ -91,10 +86,15 @@ class Peaks:
         self.climb(ends.points, np.eye(self._meter.dim))
 
     def add_twins(self, peak: int, orders: Array) -> None:
-        """The peaks that these permutations of its coordinates make of a known one."""
-        if len(orders) > 1:
-            points, regular = self.points[peak][orders], self.regular[[peak]].repeat(len(orders))
-            self._add(points, self._height(points), self.roots[peak][orders], regular)
+        """The peaks that these orders of the model's parameters make of a known one."""
+        if len(orders) == 1:
+            return
+        near = self.points[peak] + np.vstack([np.zeros(self._meter.dim), self.roots[peak].T / 20])
+        moved = np.stack([self._meter.exchanged(point, orders) for point in near], axis=2)
+        moved = moved[np.isfinite(moved).all(axis=(1, 2))]
+        if len(moved):
+            points, roots = moved[..., 0], self._usable(20 * (moved[..., 1:] - moved[..., :1]))
+            self._add(points, self._height(points), roots, self.regular[[peak]].repeat(len(moved)))
 
     def _add(self, points: Array, heights: Array, roots: Array, regular: Array) -> None:
         dim, fresh = self._meter.dim, self._distinct(points, heights, roots)
@@ -136,6 +136,10 @@ class Peaks:
         for i in range(len(order)):
             kept[known + i] = not (same[:, i] & kept).any()
         return order[kept[known:]]
+
+    def _usable(self, guesses: Array) -> Array:
+        """Differences show no width in a step function, so discrete coordinates are given one."""
+        return _usable(guesses + 0.1 * np.diag(self._meter.discrete))
 
     def _height(self, points: Array) -> Array:
         return self._meter(points) + log_phi_of_rows(points)

@@ -150,9 +150,13 @@ class Collapse:
 
     def target(self) -> Target:
         prior, rest = self.prior, self.rest
-        return Target(
-            int(rest.sum()), self.log_marginal, None, prior.periodic[rest], prior.discrete[rest]
-        )
+        kinds = prior.periodic[rest], prior.discrete[rest]
+        return Target(int(rest.sum()), self.log_marginal, None, *kinds, self._exchanged)
+
+    def _exchanged(self, rest: Array, orders: Array) -> Array:
+        whole = np.tile(np.arange(self.prior.dim), (len(rest), 1))
+        whole[:, self.rest] = np.flatnonzero(self.rest)[orders]
+        return self.prior.exchanged(self._latent(rest, 0.0), whole)[:, self.rest]
 
     def _steps(self, units: Array, sd: Array) -> Array:
         return units * sd if self._root is None else (units * sd) @ self._root.T

@@ -163,4 +163,5 @@ class Evaluator:
             residuals if self.is_least_squares else None,
             self.prior.periodic,
             self.prior.discrete,
+            self.prior.exchanged,
         )

@@ -101,6 +101,16 @@ class JointPrior:
                 z[:, batch.columns] = batch.prior.to_latent(x, *batch.arguments(values))
         return z
 
+    def exchanged(self, z: Array, orders: Array) -> Array:
+        """The latent points at which each row's parameters stand in its order; NaN if excluded."""
+        if not self.has_density:
+            return np.take_along_axis(z, orders, 1)
+        flat, swapped = self.flatten(self.from_latent(z)), np.full(z.shape, np.nan)
+        flat[:, self.independent] = np.take_along_axis(flat[:, self.independent], orders, 1)
+        if (inside := self.log_density(self.unflatten(flat)) > -np.inf).any():
+            swapped[inside] = self.to_latent(self.unflatten(flat[inside]))
+        return swapped
+
     def flatten(self, values: Values, include_fixed: bool = False) -> Array:
         """One column for each of `labels`; with `include_fixed`, for all of `names` in order."""
         values = self._completed(values)
