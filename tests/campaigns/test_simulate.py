@@ -112,6 +112,7 @@ def test_a_reused_buffer_is_copied():
     ("change", "cause"),
     [
         ({"priors": BOX | {"b": jf.Uniform(0, 2)}}, r"other priors \(changed: b\)"),
+        ({"priors": JointPrior(BOX, "a < b")}, r"other priors \(changed: the constraints\)"),
         ({"simulator": eval("lambda a, b: [a + b, a * b]")}, "another simulator"),
     ],
 )
@@ -124,6 +125,17 @@ def test_a_store_of_something_else_is_refused_unless_vouched_for(tmp_path, chang
     assert len(jf.simulate(**usual | change, n=7)) == 7
     with pytest.raises(jf.StorageError, match="seed=1"):
         jf.simulate(**usual | change, n=7, seed=2)
+
+
+def test_a_store_knows_constraints_by_what_they_keep(tmp_path):
+    def run(constraint):
+        return jf.simulate(plane, JointPrior(BOX, constraint), 4, store=tmp_path)
+
+    run("a < b")
+    run(lambda a, b: b > a)
+    for other in ("a < b + 0.01", ()):
+        with pytest.raises(jf.StorageError, match="the constraints"):
+            run(other)
 
 
 GARBAGE = {

@@ -1,10 +1,10 @@
 from .calibration import Calibration as Calibration
 from .calibration import calibrate as calibrate
+from .gathering import Failure as Failure
+from .gathering import SimulatedRuns as SimulatedRuns
 from .program import Program as Program
 from .simulation import simulate as simulate
 from .store import JOURNAL as JOURNAL
-from .store import Failure as Failure
-from .store import SimulatedRuns as SimulatedRuns
 from .store import read_header as read_header
 from .store import read_runs as read_runs
 from .suggestion import Suggestion as Suggestion

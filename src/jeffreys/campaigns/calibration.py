@@ -9,10 +9,10 @@ import numpy as np
 from jeffreys.arguments import positive_number, whole_number
 from jeffreys.arrays import Seed
 from jeffreys.campaigns.campaign import PATIENCE, Campaign
+from jeffreys.campaigns.gathering import SimulatedRuns
 from jeffreys.campaigns.running import Simulator
 from jeffreys.campaigns.search import TOLERANCE, Search, Verdict
 from jeffreys.campaigns.space import Priors
-from jeffreys.campaigns.store import SimulatedRuns
 from jeffreys.campaigns.surrogate import Question
 from jeffreys.data import Data
 from jeffreys.display import Block

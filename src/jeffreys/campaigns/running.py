@@ -20,6 +20,7 @@ from jeffreys.campaigns.inputs import noting_inputs
 from jeffreys.campaigns.processes import RunFailed, call_apart
 from jeffreys.campaigns.program import Program
 from jeffreys.data.columns import as_numbers
+from jeffreys.data.units import unit_of
 from jeffreys.errors import DataError, PriorError, SimulatorError, StorageError, did_you_mean
 from jeffreys.parallel.parcel import Parcel
 
@@ -45,6 +46,8 @@ class Outcome:
     seconds: float = 0.0
     inputs: Mapping[str, bool] = field(default_factory=dict)
     """The files that a function read, and whether each was there before the run."""
+    units: tuple[str | None, ...] | None = None
+    """That of each output, if any was an astropy quantity."""
 
 
 @dataclass(frozen=True)
@@ -126,22 +129,22 @@ def _call(function: Callable[..., Any], watched: bool, parameters: Mapping[str, 
 
 def _checked(returned: Any) -> Outcome:
     """The outcome for what a simulator returned: a number, a vector, or a dict of either."""
+    given = returned if isinstance(returned, Mapping) else {"": returned}
     try:
-        if not isinstance(returned, Mapping):
-            outputs, names = _vector(returned), None
-        else:
-            parts = {str(name): _vector(value) for name, value in returned.items()}
-            outputs = np.concatenate([np.empty(0), *parts.values()])
-            names = tuple(
-                name if len(part) == 1 else f"{name}[{i}]"
-                for name, part in parts.items()
-                for i in range(len(part))
-            )
+        parts = {name: _vector(value) for name, value in given.items()}
     except DataError as error:
         return Outcome(reason=f"gave unusable output: {error}", log=repr(returned)[:2000])
+    outputs, names = np.concatenate([np.empty(0), *parts.values()]), None
     if not np.isfinite(outputs).any():
         return Outcome(reason="gave no finite number", log=repr(returned)[:2000])
-    return Outcome(outputs, names)
+    if given is returned:
+        names = tuple(
+            str(name) if len(part) == 1 else f"{name}[{i}]"
+            for name, part in parts.items()
+            for i in range(len(part))
+        )
+    units = tuple(u for name, part in parts.items() for u in [unit_of(given[name])] * len(part))
+    return Outcome(outputs, names, units=units if any(units) else None)
 
 
 def _vector(value: Any) -> Array:

@@ -7,9 +7,9 @@ from jeffreys.arguments import whole_number
 from jeffreys.arrays import Seed
 from jeffreys.campaigns.campaign import PATIENCE, Campaign
 from jeffreys.campaigns.designs import DESIGNS
+from jeffreys.campaigns.gathering import SimulatedRuns
 from jeffreys.campaigns.running import Simulator
 from jeffreys.campaigns.space import Priors
-from jeffreys.campaigns.store import SimulatedRuns
 from jeffreys.errors import OptionError, did_you_mean
 from jeffreys.storage import FilePath
 

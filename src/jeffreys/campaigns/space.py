@@ -1,6 +1,7 @@
 """The simulator's parameters, as seen from the priors' latent space."""
 
 from collections.abc import Callable, Collection, Mapping
+from itertools import compress
 from numbers import Integral
 from typing import Any, TypeAlias
 
@@ -11,7 +12,7 @@ from jeffreys.arrays import Array, Values
 from jeffreys.errors import PriorError
 from jeffreys.priors import JointPrior
 
-PROBES = 32
+PROBES, CONSTRAINT_PROBES = 32, 4096
 
 Priors: TypeAlias = JointPrior | Mapping[str, Any]
 
@@ -99,12 +100,31 @@ class Space:
 
     def signature(self) -> dict[str, Any]:
         """What a store keeps, to tell these priors from others by what they do."""
+        probed = np.nan_to_num(self.design(self._probes(PROBES)))
+        signature = {"fixed": self.fixed, "probed": probed.tolist()}
+        if (
+            self._is_constrained
+            and not (kept := self.allowed(self._probes(CONSTRAINT_PROBES))).all()
+        ):
+            signature["allowed"] = np.packbits(kept).tobytes().hex()
+        return signature
+
+    @property
+    def _is_constrained(self) -> bool:
+        """Whether constraints can reach the simulator's parameters, if only through a hierarchy."""
+        prior = self.prior
+        return any(
+            name in self.names or prior.has_children(name) or prior.parents(name)
+            for name in prior.constrained
+            if name in prior.free
+        )
+
+    def _probes(self, count: int) -> Array:
         # Multiples of irrational numbers, which no version of a random generator can change.
         # The simulator's parameters come first, so that a noise's or a discrepancy's move nothing.
         ranks = np.argsort([*self.own, *np.setdiff1d(np.arange(self.prior.dim), self.own)])
-        steps = np.outer(np.arange(1, PROBES + 1), np.sqrt(ranks + np.pi))
-        probes = special.ndtri(0.01 + 0.98 * (steps % 1))
-        return {"fixed": self.fixed, "probed": np.nan_to_num(self.design(probes)).tolist()}
+        steps = np.outer(np.arange(1, count + 1), np.sqrt(ranks + np.pi))
+        return special.ndtri(0.01 + 0.98 * (steps % 1))
 
     def written(self) -> dict[str, str]:
         """The simulator's priors as text, if text alone can state them."""
@@ -115,7 +135,7 @@ class Space:
         return {name: text for name, text in priors.describe().items() if name in self.names}
 
     def changes(self, signature: Mapping[str, Any]) -> list[str]:
-        """The parameters whose priors differ from those that gave `signature`."""
+        """What differs from the priors that gave `signature`: parameters, or the constraints."""
         now = self.signature()
         fixed = [
             n
@@ -124,4 +144,7 @@ class Space:
         ]
         before, probed = np.array(signature["probed"]), np.array(now["probed"])
         moved = np.abs(before - probed).max(axis=0) > 1e-8 * np.ptp(before, axis=0)
-        return fixed + [label for label, differs in zip(self.labels, moved, strict=True) if differs]
+        changed = fixed + list(compress(self.labels, moved))
+        if not changed and signature.get("allowed") != now.get("allowed"):
+            return ["the constraints"]
+        return changed

@@ -3,58 +3,20 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from jeffreys.arrays import Array
-from jeffreys.campaigns.export import exact_csv
+from jeffreys.campaigns.gathering import SimulatedRuns, gathered
 from jeffreys.campaigns.inputs import Digests, InputFiles
 from jeffreys.campaigns.running import Outcome
-from jeffreys.display import Block, Table
-from jeffreys.emulation import Runs
-from jeffreys.errors import SimulatorError, StorageError
+from jeffreys.errors import StorageError
 from jeffreys.storage import FilePath, write_text
 from jeffreys.storage.journal import Journal, Record, pack_floats, read_journal, unpack_floats
 
 KIND, JOURNAL = "store of runs", "runs.journal"
-
-
-@dataclass(frozen=True)
-class Failure:
-    """Run number `index` (its row in the design), what it did, and the end of its log."""
-
-    index: int
-    reason: str
-    log: str
-
-
-class SimulatedRuns(Runs):
-    """Runs that jeffreys made, so that it knows why each of the `failures` failed."""
-
-    def __init__(
-        self,
-        design: Any,
-        outputs: Any,
-        names: tuple[str, ...],
-        output_names: tuple[str, ...] | None,
-        x: Any,
-        x_names: tuple[str, ...] | None,
-        failures: list[Failure],
-    ) -> None:
-        super().__init__(design, outputs, names, None, output_names, x, x_names)
-        self.failures = failures
-
-    def to_csv(self, path: FilePath | None = None) -> str:
-        """Each run's parameters and outputs, with every digit."""
-        return exact_csv([*self.names, *self.labels], np.hstack([self.design, self.outputs]), path)
-
-    def blocks(self) -> list[Block]:
-        reasons = Counter(failure.reason for failure in self.failures).most_common(5)
-        table = Table(["a run that failed", "times"], reasons)
-        return [*super().blocks(), *([table] if reasons else [])]
 
 
 class Store:
@@ -129,7 +91,8 @@ class Store:
                 write_text(self.folder / "logs" / f"run-{index:06d}.log", text)
         else:
             self.note_inputs(self._inputs.news(outcome.inputs, self._digests))
-            self._write(record | {"outputs": pack_floats(outcome.outputs), "names": outcome.names})
+            record |= {"outputs": pack_floats(outcome.outputs), "names": outcome.names}
+            self._write(record | {"units": outcome.units})
 
     def _write(self, record: Record) -> None:
         if self._journal is not None:
@@ -174,27 +137,7 @@ class Store:
     def runs(self, count: int | None = None) -> SimulatedRuns:
         """Those of the first `count` runs that have ended, in the order planned."""
         indices = [index for index in range(len(self))[:count] if index in self.outcomes]
-        outcomes = [self.outcomes[index] for index in indices]
-        forms = Counter(_form(outcome) for outcome in outcomes if outcome.outputs is not None)
-        if not forms:
-            raise SimulatorError(
-                "None of these runs has succeeded. Ask for more, or wait for some."
-            )
-        # What most runs give is taken to be right, whichever of them happened to end first.
-        form = forms.most_common(1)[0][0]
-        names = next(o.names for o in outcomes if o.outputs is not None and _form(o) == form)
-        outputs, failures = np.full((len(indices), form[0]), np.nan), []
-        for row, (index, outcome) in enumerate(zip(indices, outcomes, strict=True)):
-            if outcome.outputs is None:
-                failures.append(Failure(index, outcome.reason, outcome.log))
-            elif _form(outcome) != form:
-                reason = f"gave {len(outcome.outputs)} outputs, unlike the {form[0]} of most runs"
-                failures.append(Failure(index, reason, f"{outcome.names or outcome.outputs}"))
-            elif outcome.names == names:
-                outputs[row] = outcome.outputs
-            else:
-                by_name = dict(zip(outcome.names or (), outcome.outputs, strict=True))
-                outputs[row] = [by_name[name] for name in names or ()]
+        outputs, names, failures = gathered({index: self.outcomes[index] for index in indices})
         header = self.header
         names = header.get("output_names") or names
         grid = header.get("x"), header.get("x_names")
@@ -225,9 +168,5 @@ def _read(store: FilePath) -> Store:
 def _outcome(record: Record) -> Outcome:
     if "reason" in record:
         return Outcome(None, None, record["reason"], record["log"], record["seconds"])
-    names = record["names"] and tuple(record["names"])
-    return Outcome(unpack_floats(record["outputs"]), names, seconds=record["seconds"])
-
-
-def _form(outcome: Outcome) -> tuple[int, frozenset[str]]:
-    return np.asarray(outcome.outputs).size, frozenset(outcome.names or ())
+    names, units = (tuple(record.get(key) or ()) or None for key in ("names", "units"))
+    return Outcome(unpack_floats(record["outputs"]), names, seconds=record["seconds"], units=units)

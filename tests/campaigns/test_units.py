@@ -1,0 +1,33 @@
+"""A simulator's astropy quantities are never taken as bare numbers."""
+
+import numpy as np
+import pytest
+
+import jeffreys as jf
+
+u = pytest.importorskip("astropy.units")
+
+PRIORS = {"a": jf.Uniform(1, 2)}
+
+
+def test_runs_in_different_units_are_put_in_the_first(tmp_path):
+    def either(a):
+        if a < 1.5:
+            return {"length": [a, 2 * a] * u.km, "time": a * u.min, "count": a}
+        return {"count": a, "time": 60 * a * u.s, "length": [1000 * a, 2000 * a] * u.m}
+
+    jf.simulate(either, PRIORS, 8, store=tmp_path, seed=1)
+    runs = jf.read_runs(tmp_path)
+    a = runs.design[:, 0]
+    length, time = (1, 1) if a[0] < 1.5 else (1000, 60)
+    columns = dict(zip(runs.output_names, runs.outputs.T, strict=True))
+    np.testing.assert_allclose(columns["length[1]"], 2 * a * length)
+    np.testing.assert_allclose(columns["time"], a * time)
+    np.testing.assert_array_equal(columns["count"], a)
+
+
+def test_a_run_whose_unit_does_not_convert_has_failed():
+    runs = jf.simulate(lambda a: a * (u.km if a < 1.5 else u.s), PRIORS, 8, seed=1)
+    low = runs.design[:, 0] < 1.5
+    np.testing.assert_array_equal(runs.failed, low != low[0])
+    assert "does not convert" in runs.failures[0].reason
