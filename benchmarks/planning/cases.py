@@ -103,6 +103,14 @@ def two_modes_limit(x, sigma):
     return special.entr(weights).sum() + weights @ np.log(slope * (t[1] - t[0])) - noise(sigma)
 
 
+def split_nuisance(seed):
+    """t is near −1 or +1, to within 0.01. A result at x = 1 is t + ln c."""
+    model = jf.Model(
+        "(1 - x)*t^2 + x*(t + log(c))", {"t": jf.Normal(0, 1), "c": jf.LogNormal(0, 0.02)}
+    )
+    return jf.fit(model, jf.Data([0.0], [1.0], sigma=0.02), seed=seed, progress=False)
+
+
 def noise(sigma):
     return 0.5 * np.log(2 * np.pi * np.e * sigma**2)
 
@@ -217,6 +225,9 @@ CASES = {
     "two modes, 2 points": _with(two_modes, [0.0, 0.3], two_modes_gain, 0.03),
     "two modes, 1e-6": _with(two_modes, [5.0], two_modes_limit, 1e-6),
     "two modes, 2 points, 1e-6": _with(two_modes, [0.0, 1.0], two_modes_limit, 1e-6),
+    "two modes in a nuisance": case(
+        split_nuisance, [1.0], lambda x: np.log(3) / 2, sigma=0.01, parameters="c"
+    ),
     "curved ridge, 0.03": _with(ridge, [0.0, 1.0], ridge_limit, 0.03),
     "curved ridge, 1e-4": _with(ridge, [0.0, 1.0], ridge_limit, 1e-4),
     "Poisson": case(decay(jf.Poisson(3)), [1.0], POISSON),

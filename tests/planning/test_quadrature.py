@@ -19,6 +19,7 @@ from benchmarks.planning.accuracy import CASES
         "aliases, 2 points, 1e-6",
         "frequency alone, 2 points",
         "two modes",
+        "two modes in a nuisance",
         "two modes, 2 points, 1e-6",
         "curved ridge, 1e-4",
         "Poisson",

@@ -1,7 +1,7 @@
 """Design the next experiment: what to measure, how well, and what it will buy.
 
-`api` checks the request, and `sources` turns what is known into `beliefs`. The `planner` then asks
-`singles` for each candidate's gain, `search` for the best set and `forecasts` for what it buys.
+`api` and `offers` check the request; `sources` turns what is known into `beliefs`. The `planner`
+asks `singles` for each gain, `search` for the best set and `forecasts` for what that buys.
 """
 
 from jeffreys.planning.api import design

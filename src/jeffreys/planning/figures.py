@@ -55,7 +55,7 @@ class Figures(Record):
         below.plot(places[rows], self.gain[rows], "o", color=plots.INK, markersize=4, zorder=5)
         if len(self.flagged):
             marks = places[self.flagged], np.zeros(len(self.flagged))
-            below.plot(*marks, "x", color="0.5", clip_on=False, label="outside the emulator")
+            below.plot(*marks, "x", color="0.5", clip_on=False, label="out of range")
             plots.legend(below)
         below.set_ylim(0, 1.1 * np.nanmax(error[1]) or 1)
         if ticks is not None:
@@ -107,6 +107,9 @@ class Figures(Record):
             ax.axvline(threshold, color="0.6", linewidth=0.8, zorder=0)
         if max(ends) > 50:
             ax.set_xscale("symlog", linthresh=10)
+            ticks = [-STRONG, 0, STRONG, *np.geomspace(10, max(ends), 4)]
+            ticks = [float(f"{tick:.1g}") for tick in ticks]
+            ax.set_xticks(ticks, [f"{tick:g}".replace("-", "−") for tick in ticks])
         ax.set(xlim=(1.4 * min(ends), 1.4 * max(ends)), ylim=(0, 1.02))
         plots.label(ax, "ln B afterwards, for the right model", "chance of more than this")
         plots.legend(ax)

@@ -15,7 +15,7 @@ from jeffreys.planning.entropies import entropy_drops
 from jeffreys.planning.information import mean_and_variance
 from jeffreys.planning.linear import Exact, log_determinant, precision_root
 from jeffreys.planning.outcomes import Outlook
-from jeffreys.planning.pinning import Pinned, better_of
+from jeffreys.planning.pinning import Pinned, reconciled
 from jeffreys.planning.weighing import PARTICLES, Weighed
 
 ROUND = 64  # results that are weighed at once
@@ -163,7 +163,7 @@ def about_parameters(
     found: tuple[Any, Any] = _mean(outlook, controls, which, terms, np.hypot(doubt, rough))
     if pinned and (wasted := pinned.wasted(batch, rng)):
         whole, error = about_everything()
-        found = better_of(found, (whole - wasted[0], np.hypot(error, wasted[1])))
+        found = reconciled(found, (whole - wasted[0], np.hypot(error, wasted[1])))
     return Forecast(float(found[0]), float(found[1]), errors, rough=rough)
 
 

@@ -17,6 +17,7 @@ from jeffreys.planning.working import working_variance
 
 MOST_BIAS = 0.005  # beyond this, the draws are too sparse for their noise to join them up
 REACH = 2  # neighbours on each side of an outcome, whose spacing gives its density
+VOID = 30  # times the spacing to one side, which chance all but never gives
 ROUNDING = 2e-5  # of the quadrature, in nats
 
 
@@ -74,7 +75,11 @@ def _from_spacings(cloud: Cloud, columns: Array, discrete: bool, rng: np.random.
     y = np.take_along_axis(y, order, 1)
     above = np.minimum(np.arange(size) + REACH, size - 1)
     below = np.maximum(np.arange(size) - REACH, 0)
-    gaps = np.maximum(y.take(above, 1) - y.take(below, 1), np.spacing(np.abs(y)))
+    gaps = y.take(above, 1) - y.take(below, 1)
+    # At the edge of a mode the neighbours on one side lie across a void. Go by the other side.
+    spans = np.pad(gaps[:, REACH:-REACH], ((0, 0), (2 * REACH,) * 2), constant_values=np.inf)
+    sides = np.minimum(spans[:, : -2 * REACH], spans[:, 2 * REACH :])
+    gaps = np.maximum(np.where(gaps > VOID * sides, sides, gaps), np.spacing(np.abs(y)))
     surprise = np.log(gaps) + (special.digamma(size + 1) - special.digamma(above - below))
     if np.ptp(cloud.weights):
         surprise -= np.log(size * ndimage.uniform_filter1d(cloud.weights[order], 129))

@@ -53,10 +53,12 @@ class Pinned:
             return None
         points, weights, held = space.points.copy(), belief.weights, space.points[:, goal]
         cells = split(held, max(2, min(MOST_CELLS, len(belief) // CELL_DRAWS)))
+        # Taken from each mode's own centre, or a chance trend between modes would smear them.
+        offsets = space.points - space.centres
         for rows in cells:
             chosen = rng.choice(rows, p=weights[rows] / weights[rows].sum())
-            left = Cell(rows, held).residuals(space.points)
-            points[rows] = left + (space.points[chosen] - left[rows == chosen])
+            trend = offsets[rows] - offsets[rows].mean(axis=0) - Cell(rows, held).residuals(offsets)
+            points[rows] += trend[rows == chosen] - trend
             points[np.ix_(rows, goal)] = held[chosen]
         allowed = space.prior.allowed(space.prior.from_latent(points[:, : space.prior.dim]))
         moved = replace(belief, values=space.values(points), weights=weights * (allowed + 1e-12))
@@ -93,8 +95,15 @@ class Pinned:
         return self.shares @ values, np.sqrt(variance * (self.shares @ self.shares))
 
 
-def better_of(first: tuple[Any, Any], held: tuple[Any, Any]) -> tuple[Array, Array]:
-    """Between two gains with their errors. What either fails to resolve only makes it smaller."""
-    margin = np.where(first[1] > 1.5 * held[1], -2 * first[1], 3 * held[1])
-    gain, error = np.where(held[0] - first[0] > margin, held, first)
+def reconciled(first: tuple[Any, Any], held: tuple[Any, Any]) -> tuple[Array, Array]:
+    """One gain and its error, from two estimates with theirs.
+
+    What either fails to resolve makes it too small, so the larger stands if they clearly differ.
+    Otherwise they are averaged. They share their draws, so that does not lessen the error.
+    """
+    gap, joint = held[0] - first[0], np.hypot(first[1], held[1]) + np.finfo(float).tiny
+    share = (first[1] / joint) ** 2
+    error = np.hypot(np.minimum(first[1], held[1]), np.sqrt(share * (1 - share)) * gap)
+    between = np.array([first[0] + share * gap, error])
+    gain, error = np.where(gap > 3 * joint, held, np.where(gap < -5 * joint, first, between))
     return np.maximum(gain, 0), error

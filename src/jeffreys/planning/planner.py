@@ -181,4 +181,5 @@ class Planner:
 
     def propose(self, limits: Limits) -> list[Array]:
         """Good sets, by the cheap criteria alone."""
-        return self._with_others(best_set(self._criterion, limits, self.rng, work=5e6), limits)
+        counts = best_set(self._criterion, limits, self.rng, work=5e6)
+        return self._with_others(counts, limits) if self.rivals or self._misleading else [counts]

@@ -114,8 +114,9 @@ def _nodes(outcomes: Array, discrete: bool, low: Array, high: Array) -> tuple[Ar
 def _log_densities(distribution: Distribution, nodes: Array, logs: Array) -> None:
     """Fill `logs`, (m, G, n), which is in single precision."""
     if not isinstance(distribution, GaussianDistribution):
-        for g, y in enumerate(nodes):
-            logs[:, g] = distribution.pointwise(y).T
+        for start in range(0, len(nodes), 8):  # so that what depends on θ alone is not redone
+            some = slice(start, start + 8)
+            logs[:, some] = distribution.pointwise(nodes[some, None]).transpose(2, 0, 1)
         return
     mean, centre = distribution.mean, nodes[len(nodes) // 2]
     variance = np.broadcast_to(distribution.variance, mean.shape)

@@ -12,7 +12,7 @@ from scipy import special
 
 from jeffreys.arrays import Array, Values, count_sets, take_sets
 from jeffreys.covariance import triangular_root
-from jeffreys.densities import log_sum, log_t_constant
+from jeffreys.densities import draw_t, log_sum, log_t
 from jeffreys.noise import Distribution
 from jeffreys.planning.beliefs import Belief
 from jeffreys.planning.conditioning import solid
@@ -47,18 +47,16 @@ class Mixture:
         edges = np.exp(self.log_shares).cumsum(axis=1)[:, None, :-1]
         places = (np.arange(count) + rng.random((results, 1))) / count
         which = np.arange(results)[:, None], (places[..., None] > edges).sum(axis=-1)
-        steps = rng.standard_normal((results, count, dim))
-        steps *= np.sqrt(self.dof / rng.chisquare(self.dof, (results, count, 1)))
+        steps = draw_t(rng, self.dof, (results, count, dim))
         roots = np.linalg.inv(self.whiteners)
         return self.centres[which] + np.einsum("bmij,bmj->bmi", roots[which], steps)
 
     def log_terms(self, points: Array) -> Array:
         """ln (share × density) of each component at points (B, M, D), as (B, K, M)."""
-        dim, dof = points.shape[-1], self.dof
         white = self.whiteners @ (points.mT[:, None] - self.centres[..., None])
-        peak = log_t_constant(dof, dim) + np.linalg.slogdet(self.whiteners)[1]
+        scales = self.log_shares + np.linalg.slogdet(self.whiteners)[1]
         radii = np.einsum("bkim,bkim->bkm", white, white)
-        return (peak + self.log_shares)[..., None] - (dof + dim) / 2 * np.log1p(radii / dof)
+        return scales[..., None] + log_t(radii, self.dof, points.shape[-1])
 
 
 class Refiner:

@@ -9,7 +9,7 @@ from jeffreys.arrays import Array
 from jeffreys.planning.beliefs import Belief, Table
 from jeffreys.planning.cells import DRAWS_PER_COEFFICIENT, Cell, split
 from jeffreys.planning.information import Terms, about_draws, about_models, mean_and_variance
-from jeffreys.planning.pinning import Pinned, better_of
+from jeffreys.planning.pinning import Pinned, reconciled
 from jeffreys.planning.quadrature import NODES
 
 CELL_DRAWS = 250  # the fewest in a cell
@@ -45,12 +45,14 @@ def _within(belief: Belief, table: Table, cells: list[Cell], rng: np.random.Gene
 
 def _held(pinned: Pinned, rng: np.random.Generator) -> tuple[Array, Array]:
     """I(θ; y | φ) and its error, from draws at which φ is held exactly."""
-    belief, found = pinned.belief, []
+    belief, means, doubts = pinned.belief, [], []
     for (table,) in _tables([belief]):
-        clouds = (belief.cloud(table, rows) for rows in pinned.cells)
-        discrete = belief.observer.discrete
-        found.append([c.weights @ about_draws(c, discrete, rng).values for c in clouds])
-    return pinned.mean(np.hstack(found))
+        clouds = [belief.cloud(table, rows) for rows in pinned.cells]
+        each = [about_draws(cloud, belief.observer.discrete, rng) for cloud in clouds]
+        means.append([c.weights @ terms.values for c, terms in zip(clouds, each, strict=True)])
+        doubts.append(np.mean([terms.doubt for terms in each], axis=0) / 2)
+    wasted, noise = pinned.mean(np.hstack(means))
+    return wasted, np.hypot(noise, np.hstack(doubts))
 
 
 def about_parameters(
@@ -82,7 +84,7 @@ def about_parameters(
     if pinned is None:
         return gain, error
     (whole, variance), (wasted, noise) = np.hstack(wholes), _held(pinned, rng)
-    return better_of((gain, error), (whole - wasted, np.sqrt(variance + noise**2)))
+    return reconciled((gain, error), (whole - wasted, np.sqrt(variance + noise**2)))
 
 
 def about_rivals(

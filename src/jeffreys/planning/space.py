@@ -68,6 +68,11 @@ class Space:
             roots.append(triangular_root(own - centres[-1]).T / np.sqrt(len(own)))
         return np.array(centres), np.array(roots)
 
+    @property
+    def centres(self) -> Array:
+        """The mean of the mode that each draw is in."""
+        return self._frames[0][self.modes]
+
     def frames(self, draws: Array) -> tuple[Array, Array]:
         """The mean, and a square root of the covariance, of the mode that each draw is in."""
         centres, roots = self._frames
