@@ -15,13 +15,12 @@ from benchmarks.emulation.problems import Split, experiment
 from jeffreys.models import Likelihood
 
 GRID = 80
-CALLS = 150_000  # enough for the draws, though not for ln Z
 
 
 def _ranks(model: jf.Model, data: jf.Data, truth: dict, rng) -> list[float]:
     """By quadrature in two dimensions, and otherwise by a fit."""
     if model.prior.dim > 2:
-        samples = jf.fit(model, data, seed=rng, max_calls=CALLS, progress=False).samples
+        samples = jf.fit(model, data, seed=rng, tolerance=0.1, progress=False).samples
         return [np.mean(samples[name] < true) for name, true in truth.items()]
     edges = np.linspace(0, 1, GRID + 1)
     axis = ndtri(edges[1:] - 0.5 / GRID)
@@ -49,9 +48,18 @@ def main() -> None:
     emulator, held_out = jf.emulate(split.train, seed=1), split.test.take(slice(count))
     rng = np.random.default_rng(1)
     ranks = closure_ranks(emulator, priors, held_out, data.sigma / data.y, rng)
+    # The data say little of half of the parameters, so runs near the edges score low.
+    places = ndtr(
+        jf.Model(emulator, priors).prior.to_latent(
+            dict(zip(held_out.names, held_out.design.T, strict=True))
+        )
+    )
     for level in (0.5, 0.68, 0.95):
         held = (np.abs(ranks - 0.5) < level / 2).mean(axis=1)
-        print(f"{level:.0%} intervals hold {held.mean():.1%} ± {held.std() / count**0.5:.1%}")
+        print(
+            f"{level:.0%} intervals hold {held.mean():.1%} ± {held.std() / count**0.5:.1%}; "
+            f"the prior's hold {np.mean(np.abs(places - 0.5) < level / 2):.1%}"
+        )
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Coverage on functions that took no part in any tuning: ``python -m benchmarks.emulation.unseen``.
 
-Each has six designs. Do not adjust the emulator to these: write new ones.
+Each has six designs of two sizes. Do not adjust the emulator to these: write new ones.
 """
 
 import numpy as np
@@ -71,13 +71,15 @@ def runs_of(function, count: int, seed: int) -> jf.Runs:
 
 def main() -> None:
     rows = []
-    for function, (_, count) in FUNCTIONS.items():
+    sizes = [(function, n) for function, (p, many) in FUNCTIONS.items() for n in (10 * p, many)]
+    for function, count in sizes:
         new = runs_of(function, 1000, seed=100)
         found = [jf.emulate(runs_of(function, count, seed)).validate(new) for seed in range(6)]
         covered = np.array([validation.coverage for validation in found])
         rows.append(
             [
                 function.__name__,
+                count,
                 f"{np.median([validation.nrmse for validation in found]):.2g}",
                 f"{covered.mean():.1%}",
                 f"{covered.min():.1%} to {covered.max():.1%}",
@@ -85,7 +87,12 @@ def main() -> None:
                 f"{np.mean([validation.coverage_at(0.68) for validation in found]):.0%}",
             ]
         )
-    print(Table(["function", "NRMSE", "95% covers", "range", "of 6 within 92 to 98%", "68%"], rows))
+    print(
+        Table(
+            ["function", "runs", "NRMSE", "95% covers", "range", "of 6 within 92 to 98%", "68%"],
+            rows,
+        )
+    )
 
 
 if __name__ == "__main__":

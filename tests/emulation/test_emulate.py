@@ -163,7 +163,7 @@ def test_one_fast_input_among_many_is_found():
 def test_noise_alone_is_called_that():
     outputs = np.random.default_rng(0).standard_normal((100, 3))
     emulator = jf.emulate(jf.Runs(box(100, 2), outputs))
-    assert "under half" in emulator.warnings[0]
+    assert "No output could be predicted" in emulator.warnings[0]
     assert emulator.predict([0.5, 0.5]).sd == pytest.approx(1, abs=0.3)
 
 

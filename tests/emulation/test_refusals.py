@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import jeffreys as jf
@@ -55,7 +56,7 @@ def test_bad_options(options, said):
         (lambda e: e.select([99]), "21 outputs"),
         (lambda e: e.without(slice(None)), "No output"),
         (lambda e: e.validate(folds=1), "from 2 to 50"),
-        (lambda e: e.validate(jf.Runs(DESIGN, OUTPUTS)), "in its order"),
+        (lambda e: e.validate(jf.Runs(DESIGN, OUTPUTS)), "same names or x"),
     ],
 )
 def test_bad_questions(decay, ask, said):
@@ -70,3 +71,22 @@ def test_priors_and_data_that_do_not_match(decay):
         jf.fit(jf.Model(decay.emulator, misspelt), data)
     with pytest.raises(jf.EmulatorError, match="5 measurements for the emulator's 21 outputs"):
         jf.fit(jf.Model(decay.emulator, decay.priors), data.take(slice(5)))
+
+
+def test_runs_in_different_orders_are_refused_or_else_suspected(decay):
+    design, outputs = pd.DataFrame(decay.runs.design), pd.DataFrame(decay.runs.outputs)
+    with pytest.raises(jf.EmulatorError, match="different orders"):
+        jf.Runs(design, outputs[::-1])
+    assert len(jf.Runs(design[::-1], outputs[::-1])) == len(design)
+    mixed = jf.emulate(jf.Runs(decay.runs.design, decay.runs.outputs[::-1]))
+    assert "same order" in mixed.warnings[0]
+
+
+def test_held_out_runs_are_matched_by_name_and_x(decay):
+    runs = decay.run(20, seed=5)
+    turned = jf.Runs(runs.design[:, ::-1], runs.outputs[:, ::-1], runs.names[::-1], x=runs.x[::-1])
+    assert decay.emulator.validate(turned).nrmse == pytest.approx(
+        decay.emulator.validate(runs).nrmse
+    )
+    with pytest.raises(jf.EmulatorError, match="same names or x"):
+        decay.emulator.validate(jf.Runs(runs.design, runs.outputs, runs.names, x=2 * runs.x))

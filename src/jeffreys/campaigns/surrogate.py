@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from jeffreys.campaigns.focus import FocusedEmulator
 from jeffreys.campaigns.hazard import Hazard
 from jeffreys.campaigns.space import Space
 from jeffreys.covariance import Covariance
-from jeffreys.covariance.terms import LowRank
+from jeffreys.covariance.terms import Diagonal, LowRank
 from jeffreys.data import Data, Inputs
 from jeffreys.emulation import Runs
 from jeffreys.emulation.matching import outputs_at
@@ -143,6 +143,6 @@ def _scaled(cov: Covariance, factor: float) -> Covariance:
         replace(term, weights=factor * term.weights)
         if isinstance(term, LowRank)
         else replace(term, values=factor * term.values)
-        for term in cov.terms
+        for term in cast(tuple[Diagonal | LowRank, ...], cov.terms)  # as an emulator's are
     )
     return Covariance(tuple(terms))

@@ -69,7 +69,9 @@ def _varimax(loadings: Array) -> Array:
         left, _, right = np.linalg.svd(
             loadings.T @ (turned * (turned**2 - (turned**2).mean(axis=0)))
         )
-        rotation = left @ right
+        before, rotation = rotation, left @ right
+        if np.abs(rotation - before).max() < 1e-3:
+            break
     return rotation
 
 
@@ -77,7 +79,7 @@ def _most_likely_mixing(scores: Array, processes: list[gp.Process]) -> Array:
     """A, by maximising over one column at a time, which has a closed form."""
     count = scores.shape[1]
     whitened = [process.factor.whiten(scores.T) for process in processes]
-    inverses = [linalg.pinvh(white @ white.T, rtol=1e-15) for white in whitened]
+    inverses = np.linalg.pinv([white @ white.T for white in whitened], 1e-15, hermitian=True)
     mixing = np.eye(count)
     for _ in range(10):
         for i, inverse in enumerate(inverses):

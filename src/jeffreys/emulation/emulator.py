@@ -29,6 +29,7 @@ from jeffreys.gp.pivots import spread_rows
 from jeffreys.predictors import Caller, Curve, ErrorField, Predictor
 from jeffreys.priors import JointPrior
 
+NOTHING = 0.9  # an NRMSE that chance alone may give
 POOR = 0.7  # an NRMSE at which the emulator explains only half of the variance
 
 
@@ -168,7 +169,13 @@ class Emulator(Printable, storage.Savable, Predictor):
                 "others, with no hint of it in nearby runs. They were set aside, and the errors "
                 f"next to those runs reach out to them. {WILD_REMEDY}"
             )
-        if (poor := self.response.errors > POOR).any():
+        errors = self.response.errors
+        if errors.any() and errors[errors > 0].min() > NOTHING:
+            said.append(
+                "No output could be predicted from the parameters. Check that runs are rows, in "
+                "the same order in the design and the outputs. If they are, more runs are needed."
+            )
+        elif (poor := errors > POOR).any():
             said.append(
                 f"The emulator explains under half of the variance of {listed(labels[poor])}. "
                 "Its error bars allow for that. More runs, or less noisy ones, would help."

@@ -17,7 +17,7 @@ from jeffreys.emulation.scores import (
     probe_points,
     regress_variances,
 )
-from jeffreys.emulation.tails import WIDEST, mean_square, typical_square
+from jeffreys.emulation.tails import mean_square, typical_square
 from jeffreys.gp.large import MOST_EXACT
 from jeffreys.parallel import thread_map
 
@@ -112,7 +112,10 @@ def _scores(groups: list[_Judged], points: Array, seed: int) -> tuple[Scores, li
 def _narrowing(
     groups: list[_Judged], scores: Scores, basis: Array, steady: Array, residuals: Array
 ) -> float:
-    """What multiplies every sd, if the parts' margins add up to more than the outputs need."""
+    """What multiplies every sd, if the parts' margins add up to more than the outputs need.
+
+    New errors exceed the left-out ones by the optimism, which therefore must not be narrowed away.
+    """
     count = len(scores.scales)
     each = np.hstack(
         [g.variances(scores.growth)[:, None].repeat(len(g.columns), 1) for g in groups]
@@ -120,7 +123,7 @@ def _narrowing(
     variances = each[:, :count] * scores.scales @ basis[:count] ** 2 + steady
     needed = np.nanquantile(np.abs(residuals) / np.sqrt(variances + 1e-300), 0.95) / 1.96
     optimism = max(group.optimism for group in groups)
-    return float(np.clip(WIDEST * needed * optimism ** (1 / 6), NARROWEST, 1))
+    return float(np.clip(needed * np.sqrt(optimism), NARROWEST, 1))
 
 
 def _from_gaps(data: Training, stated: Training) -> Array | float:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 import scipy
 
-from jeffreys.arrays import Array, blocks
+from jeffreys.arrays import Array, blocks, spans
 from jeffreys.display import format_number
 from jeffreys.gp.kernels import distance_columns, distances_to
 from jeffreys.gp.pivots import spread_rows
@@ -17,8 +17,7 @@ TOLERATED = 0.05  # the share of a posterior that may lie outside the runs
 
 def _unevenness(design: Array) -> Array:
     """How far each column is from being spread evenly over its range."""
-    span = np.ptp(design, axis=0)
-    unit = (np.sort(design, axis=0) - design.min(axis=0)) / np.where(span > 0, span, 1)
+    unit = (np.sort(design, axis=0) - design.min(axis=0)) / spans(design)
     return np.abs(unit - np.linspace(0, 1, len(design))[:, None]).mean(axis=0)
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import scipy
 
-from jeffreys.arrays import Array
+from jeffreys.arrays import Array, spans
 
 SAME = 1e-9  # as a share of each parameter's range
 POOLED_FREEDOM = 8  # the weight, in replicates, that each site gives to the others' scatter
@@ -32,8 +32,7 @@ class Sites:
 
 def site_of(design: Array) -> Array:
     """For each run, the number of its site, from 0."""
-    span = np.ptp(design, axis=0)
-    unit = (design - design.min(axis=0)) / np.where(span > 0, span, 1)
+    unit = (design - design.min(axis=0)) / spans(design)
     # Neighbours along a direction that no grid is square to: no rounding boundary parts them.
     order = np.argsort(unit @ np.cos(1.0 + np.arange(unit.shape[1])), kind="stable")
     moved = np.abs(np.diff(unit[order], axis=0)).max(axis=1) > SAME

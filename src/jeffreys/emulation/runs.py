@@ -64,6 +64,17 @@ def _check_width(matrix: Array, count: int, what: str, labels: str) -> None:
         )
 
 
+def _check_order(design: Any, outputs: Any) -> None:
+    """Refuse data frames whose indexes show that one has been sorted or shuffled."""
+    one, other = (getattr(table, "index", ()) for table in (design, outputs))
+    are_frames = np.ndim(one) == np.ndim(other) == 1
+    if are_frames and list(one) != list(other) and set(one) == set(other):
+        raise EmulatorError(
+            "The design and the outputs have the same index in different orders. Put the runs in "
+            "one order: outputs.loc[design.index]."
+        )
+
+
 def grid_labels(x: Array) -> tuple[str, ...]:
     rows = x.reshape(len(x), -1)
     return tuple("x = " + ", ".join(f"{value:.6g}" for value in row) for row in rows)
@@ -92,6 +103,7 @@ class Runs(Printable, storage.Savable):
         self.names = tuple(names or (f"theta{i + 1}" for i in range(self.design.shape[1])))
         self.output_names = None if output_names is None else tuple(output_names)
         self._check_shapes()
+        _check_order(design, outputs)
         if not np.isfinite(self.design).all():
             row, column = np.argwhere(~np.isfinite(self.design))[0]
             raise EmulatorError(

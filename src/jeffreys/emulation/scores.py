@@ -113,10 +113,11 @@ class Scores:
 
 
 def probe_points(points: Array, rng: np.random.Generator) -> Array:
-    """Points all over the box, among the runs, and near them."""
-    start, end = points[rng.integers(len(points), size=(2, 2 * PROBES // 3))]
+    """Points all over the box, towards its edges, among the runs, and near them."""
+    start, end = points[rng.integers(len(points), size=(2, PROBES // 2))]
     among = start + rng.random((len(start), 1)) ** 2 * (end - start)
-    return np.vstack([rng.random((PROBES // 3, points.shape[1])) * (np.ptp(points, 0) > 0), among])
+    even, outer = rng.random((2, PROBES // 4, points.shape[1])) * (np.ptp(points, 0) > 0)
+    return np.vstack([even, np.sin(np.pi / 2 * outer) ** 2, among])
 
 
 def log_variances(processes: Sequence[gp.Conditioned], probes: Array) -> Array:
@@ -131,7 +132,7 @@ def _regressed(probes: Array, known: Array, logs: Array) -> tuple[Array, Array]:
     regression = np.linalg.lstsq(features, logs, rcond=1e-8)[0]
     misses = logs - features @ regression
     # New points lie all over the box, so there the variances must not be too small on average.
-    regression[known.shape[1]] += np.maximum(misses[: PROBES // 3].mean(axis=0), 0)
+    regression[known.shape[1]] += np.maximum(misses[: PROBES // 2].mean(axis=0), 0)
     return regression, np.sqrt((misses**2).mean(axis=0))
 
 

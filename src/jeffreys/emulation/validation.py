@@ -11,6 +11,7 @@ from jeffreys import plots, storage
 from jeffreys.arguments import whole_number
 from jeffreys.arrays import Array
 from jeffreys.display import Block, Caution, Printable, Table
+from jeffreys.emulation.matching import output_columns
 from jeffreys.emulation.replicates import replicate_scatter, site_of
 from jeffreys.emulation.response import Response, Settings, learn, least_runs
 from jeffreys.emulation.runs import Runs
@@ -164,20 +165,32 @@ def _noise(runs: Runs, training: Runs) -> Array | None:
     return runs.sd if runs.sd is not None else replicate_scatter(training.design, training.outputs)
 
 
+def _in_order(runs: Runs, training: Runs) -> Runs:
+    """With the training runs' order of parameters and, where both label them, of outputs."""
+    labelled = (runs.output_names and training.output_names) or not (
+        runs.output_names or training.output_names or runs.x is None or training.x is None
+    )
+    if (
+        set(runs.names) != set(training.names)
+        or len(runs.labels) != len(training.labels)
+        or (labelled and set(runs.labels) != set(training.labels))
+    ):
+        raise EmulatorError(
+            f"These runs have the parameters {runs.names} and {len(runs.labels)} outputs. Give the "
+            f"emulator's {training.names} and its {len(training.labels)} outputs, with the same "
+            "names or x."
+        )
+    if labelled and runs.labels != training.labels:
+        runs = runs.select(output_columns(runs, training.labels))
+    design = runs.design[:, [runs.names.index(name) for name in training.names]]
+    return Runs(design, runs.outputs, training.names, runs.sd)
+
+
 def validate_on(runs: Runs, training: Runs, response: Response) -> Validation:
     """On runs that were kept aside."""
     if not isinstance(runs, Runs):
         raise EmulatorError("validate takes held-out runs as jf.Runs(design, outputs, names=...).")
-    named = runs.output_names and training.output_names
-    if (
-        runs.names != training.names
-        or len(runs.labels) != len(training.labels)
-        or (named and runs.labels != training.labels)
-    ):
-        raise EmulatorError(
-            f"These runs have the parameters {runs.names} and {len(runs.labels)} outputs. Give the "
-            f"emulator's {training.names} and its {len(training.labels)} outputs, in its order."
-        )
+    runs = _in_order(runs, training)
     predicted, pulls = _compared(response, runs, _noise(runs, training))
     rows, spread = np.arange(len(runs)), spread_of(training.outputs)
     pulls[:, spread == 0] = np.nan
