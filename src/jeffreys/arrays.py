@@ -41,6 +41,23 @@ def blocks(rows: int, cells_per_row: int) -> Iterator[slice]:
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
 
+def times(matrix: Array, vectors: Array) -> Array:
+    """One matrix, or each set's own, times each set's vector."""
+    return vectors @ matrix.T if matrix.ndim == 2 else (matrix @ vectors[..., None])[..., 0]
+
+
+def spans(points: Array) -> Array:
+    """Each column's range, as something to divide by: 1 where it does not vary."""
+    span = np.ptp(points, axis=0)
+    return np.where(span > 0, span, 1.0)
+
+
+def resampled(weights: Array, count: int, offset: float = 0.5) -> Array:
+    """Rows in proportion to their weights, at even steps that begin `offset` of a step in."""
+    edges = np.cumsum(weights)
+    return edges[:-1].searchsorted((np.arange(count) + offset) / count * edges[-1])
+
+
 def quantiles(draws: Array, shares: Sequence[float]) -> Array:
     """`np.quantile` along the first axis, by a sort, which is several times as quick."""
     ordered = np.array(draws.T, float, order="C")

@@ -5,6 +5,8 @@ from scipy import special
 
 from jeffreys.arrays import LOG_2PI, Array
 
+_LOWEST = np.finfo(float).min
+
 
 def log_phi(z: Array) -> Array:
     """The standard normal log density of each element."""
@@ -32,14 +34,19 @@ def log_t(squares: Array, dof: float, dim: int) -> Array:
     return log_t_constant(dof, dim) - (dof + dim) / 2 * np.log1p(squares / dof)
 
 
+def t_stretches(rng: np.random.Generator, dof: Array | float, shape: tuple[int, ...]) -> Array:
+    """Factors that turn normal draws into Student t ones."""
+    return np.sqrt(dof / rng.chisquare(dof, shape))
+
+
 def draw_t(rng: np.random.Generator, dof: float, shape: tuple[int, ...]) -> Array:
     """Draws from the standard Student t in as many dimensions as the last axis has."""
-    return rng.standard_normal(shape) * np.sqrt(dof / rng.chisquare(dof, (*shape[:-1], 1)))
+    return rng.standard_normal(shape) * t_stretches(rng, dof, (*shape[:-1], 1))
 
 
 def log_sum(logs: Array, axis: int = 0) -> Array:
     """ln Σ exp along an axis, several times as quick as SciPy's `logsumexp`."""
     top = logs.max(axis=axis, keepdims=True)
     # Both floors keep −inf out of the arithmetic; the second also avoids slow subnormal numbers.
-    terms = np.exp(np.maximum(logs - np.maximum(top, np.finfo(float).min), -700))
+    terms = np.exp(np.maximum(logs - np.maximum(top, _LOWEST), -700))
     return top.squeeze(axis) + np.log(terms.sum(axis=axis))

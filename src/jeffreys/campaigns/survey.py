@@ -11,7 +11,7 @@ from scipy import special
 
 from jeffreys.arrays import Array, Values
 from jeffreys.campaigns.surrogate import Surrogate
-from jeffreys.densities import draw_t, log_t
+from jeffreys.densities import draw_t, log_sum, log_t
 from jeffreys.errors import ModelError
 from jeffreys.fitting.evaluator import Evaluator
 from jeffreys.fitting.problem import Problem
@@ -79,7 +79,7 @@ def _draw(surrogate: Surrogate, peaks: Optima, rng: np.random.Generator) -> Arra
     points = np.clip(centres[law] + (roots[law] @ steps)[..., 0], -30, 30)
     white = (points - centres[:, None]) @ np.linalg.inv(roots).mT
     log_laws = log_t(np.vecdot(white, white), FREEDOM, dim)
-    log_proposal = special.logsumexp(log_laws - np.linalg.slogdet(roots)[1][:, None], axis=0)
+    log_proposal = log_sum(log_laws - np.linalg.slogdet(roots)[1][:, None], axis=0)
     heights = log_posterior(points)
     if not np.isfinite(heights).any():
         raise ModelError("The simulator seems to fail wherever the priors allow. Narrow them.")

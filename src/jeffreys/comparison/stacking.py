@@ -1,9 +1,9 @@
 """The weights with which models' predictive densities together predict held-out rows best."""
 
 import numpy as np
-import scipy
 
 from jeffreys.arrays import Array
+from jeffreys.optimise import minimise_within
 
 
 def stacking_weights(log_densities: Array) -> Array:
@@ -16,13 +16,7 @@ def stacking_weights(log_densities: Array) -> Array:
         return weights.sum() - np.log(blend).mean(), 1 - (1 / blend) @ densities / len(blend)
 
     models = densities.shape[1]
-    weights = scipy.optimize.minimize(
-        loss,
-        np.full(models, 1 / models),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=[(1e-12, None)] * models,
-        options={"ftol": 1e-15, "gtol": 1e-10},
-    ).x
+    start = np.full(models, 1 / models)
+    weights = minimise_within(loss, [start], 1e-12, np.inf, ftol=1e-15, gtol=1e-10)
     weights[weights < 1e-11] = 0
     return weights / weights.sum()

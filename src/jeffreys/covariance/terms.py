@@ -10,7 +10,7 @@ from typing import Any, Self, TypeAlias, TypeVar
 
 import numpy as np
 
-from jeffreys.arrays import Array
+from jeffreys.arrays import Array, times
 from jeffreys.covariance.factors import (
     DiagonalFactor,
     Factor,
@@ -86,11 +86,8 @@ class LowRank:
     def fixed(self) -> bool:
         return self.basis.ndim == 2 and self.weights.ndim == 1
 
-    def _combine(self, basis: Array, amplitudes: Array) -> Array:
-        return amplitudes @ basis.T if basis.ndim == 2 else (basis @ amplitudes[..., None])[..., 0]
-
     def variances(self) -> Array:
-        return self._combine(self.basis**2, self.weights)
+        return times(self.basis**2, self.weights)
 
     def matrix(self) -> Array:
         return (self.basis * self.weights[..., None, :]) @ self.basis.mT
@@ -104,7 +101,7 @@ class LowRank:
 
     def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         amplitudes = rng.standard_normal((*shape[:-1], self.basis.shape[-1]))
-        return self._combine(self.basis, amplitudes * np.sqrt(self.weights))
+        return times(self.basis, amplitudes * np.sqrt(self.weights))
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from scipy import special
 
 from jeffreys.arrays import Array, Values
 from jeffreys.data import Data
+from jeffreys.densities import log_sum
 from jeffreys.models import Likelihood
 
 LEAST_ROWS = 10
@@ -44,7 +45,7 @@ def chance_of_runs(signs: Array) -> tuple[int, float]:
         _log_cuts(above, more) + _log_cuts(below, fewer),
     )
     total = -np.log(len(signs) + 1) - special.betaln(above + 1, below + 1)
-    return runs, min(1.0, float(np.exp(special.logsumexp(ways) - total)))
+    return runs, min(1.0, float(np.exp(log_sum(ways) - total)))
 
 
 def runs_test(terms: list[Likelihood], best: Values) -> tuple[int, float] | None:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.linalg import lapack
 
-from jeffreys.arrays import Array
+from jeffreys.arrays import Array, spans
 from jeffreys.gp.hyperparameters import JITTER, Hyperparameters
 from jeffreys.gp.kernels import MATERN52, Kernel
 from jeffreys.gp.likelihood import Marginal
@@ -30,15 +30,10 @@ class Trained:
     freedom: float  # the effective number of fitted hyperparameters
 
 
-def _span(x: Array) -> Array:
-    span = np.ptp(x, axis=0)
-    return np.where(span > 0, span, 1.0)
-
-
 def short_start(x: Array, y: Array) -> Hyperparameters:
     """Lengths near the points' spacing: a start for a function that long ones take for noise."""
     power = float(np.mean(y**2)) or 1.0
-    return Hyperparameters(2 * _span(x) / len(x) ** (1 / min(x.shape[1], 3)), power, 0.01 * power)
+    return Hyperparameters(2 * spans(x) / len(x) ** (1 / min(x.shape[1], 3)), power, 0.01 * power)
 
 
 def _shear_pairs(start: Hyperparameters, span: Array) -> Array:
@@ -66,7 +61,7 @@ class _Posterior:
         self.warp, self.pairs, self.free_scales = warp, pairs, not np.any(noise)
         self.p = p = x.shape[1]
         self.centre = (x.max(axis=0) + x.min(axis=0)) / 2
-        self.span = _span(x)
+        self.span = spans(x)
         self.power = float(np.mean(y**2) or np.mean(noise) or 1.0)
         table = [  # the prior's mode and width, the bounds, and the relative size of a step
             [0.0, -7.0, 0.0, np.log(0.5 * np.sqrt(p)), 0.0, 0.0],
@@ -154,7 +149,7 @@ def fit_hyperparameters(
     stops when a step promises less than `tolerance` in ln posterior for each column.
     """
     y = y.reshape(len(x), -1)
-    pairs = _shear_pairs(start, _span(x)) if shear and start else np.zeros((2, 0), int)
+    pairs = _shear_pairs(start, spans(x)) if shear and start else np.zeros((2, 0), int)
     posterior = _Posterior(x, y, noise, kernel, warp, pairs)
     if posterior.free_scales:
         posterior.hold(VARIANCE, 0.0)

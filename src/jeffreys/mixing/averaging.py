@@ -12,6 +12,7 @@ from scipy import special
 from jeffreys.arrays import Array, Values, blocks, count_sets, take_sets
 from jeffreys.comparison.stacking import stacking_weights
 from jeffreys.data import Data, Inputs
+from jeffreys.densities import log_sum
 from jeffreys.fitting import Band
 from jeffreys.fitting.bands import planned_noise, predict_band
 from jeffreys.mixing.members import OWN_ERROR, Member, some
@@ -51,7 +52,7 @@ def forecast_of(model: Model, values: Values, test: Data, given: Data | None = N
             density = one.pointwise(test.y) if normal is None else normal.log_density
             pieces.append((density, one.mean, variance))
         density, mean, variance = map(np.concatenate, zip(*pieces, strict=True))
-        average = special.logsumexp(density, axis=0) - np.log(len(density))
+        average = log_sum(density, axis=0) - np.log(len(density))
     return Forecast(average, mean.mean(axis=0), variance.mean(axis=0) + mean.var(axis=0))
 
 
@@ -138,7 +139,7 @@ class Averaging(Candidate):
             return None
         terms = np.log(self.odds / self.odds.sum()) + [rival.log_z(rival.rows) for rival in rivals]
         errors = [rival.member.fit.log_z_error if rival.member.fit else 0 for rival in rivals]
-        return float(special.logsumexp(terms)), float(special.softmax(terms) @ errors)
+        return float(log_sum(terms)), float(special.softmax(terms) @ errors)
 
     @property
     def remarks(self) -> list[str]:

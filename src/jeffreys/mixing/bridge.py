@@ -14,8 +14,8 @@ import numpy as np
 from scipy import linalg, special
 
 from jeffreys import gp
-from jeffreys.arrays import Array
-from jeffreys.covariance import Covariance
+from jeffreys.arrays import Array, resampled, spans
+from jeffreys.covariance import Covariance, Given
 from jeffreys.data import Inputs
 from jeffreys.fitting import Band
 from jeffreys.mixing.figures import NEEDS_COLUMNS, fine_grid
@@ -70,8 +70,7 @@ class Bridge(Combination):
         # ln amplitude is N(ln size, 1.5), and ln length is N(ln(range / 2), 0.8).
         grid = [self._process(size * np.exp(1.5 * a), np.exp(0.8 * b) / 2) for a, b in pairs]
         logs = [one.log_likelihood for one in grid] - 0.5 * (np.array(pairs) ** 2).sum(axis=1)
-        picks = np.searchsorted(special.softmax(logs).cumsum(), (np.arange(SETS) + 0.5) / SETS)
-        return [grid[pick] for pick in picks]
+        return [grid[pick] for pick in resampled(special.softmax(logs), SETS)]
 
     def weights(self, inputs: Inputs) -> Array:
         """In the gap, a model's weight is the sum of its anchors'."""
@@ -125,21 +124,20 @@ class _Process:
         self.level, size = bridge.heights.mean(), len(bridge.heights)
         matrix = self._prior(self.anchors, self.anchors) + bridge.errors
         matrix += NUGGET * np.diag(self.variance + bridge.errors.diagonal())
-        self.factor = Covariance.dense(matrix).factorise(size)
-        self.centred = bridge.heights - self.level
-        self.log_likelihood = float(self.factor.log_density(self.centred))
+        factor, centred = Covariance.dense(matrix).factorise(size), bridge.heights - self.level
+        self.given = Given(factor, centred)
+        self.log_likelihood = float(factor.log_density(centred))
 
     def _prior(self, a: Array, b: Array) -> Array:
         return self.variance * (LEVEL**2 + gp.MATERN52(a, b, self.lengths))
 
     def gains(self, points: Array) -> Array:
-        return self.factor.solve(self._prior(points, self.anchors))
+        return self.given.factor.solve(self._prior(points, self.anchors))
 
     def predict(self, points: Array) -> tuple[Array, Covariance]:
-        known = self.factor.whiten(self._prior(points, self.anchors))
-        cov = self._prior(points, points) - known @ known.T
-        cov += NUGGET * self.variance * np.eye(len(points))
-        return self.level + known @ self.factor.whiten(self.centred), Covariance.dense(cov)
+        own = self._prior(points, points) + NUGGET * self.variance * np.eye(len(points))
+        mean, cov = self.given.update(self._prior(points, self.anchors), own)
+        return self.level + mean, Covariance.dense(cov)
 
 
 def _anchor_errors(opinion: Opinion, points: Array) -> Array:
@@ -147,8 +145,7 @@ def _anchor_errors(opinion: Opinion, points: Array) -> Array:
 
     Taking it as independent would let eight anchors average it away.
     """
-    span = np.ptp(points, axis=0)
-    smooth = gp.MATERN52(points, points, np.where(span > 0, span, 1))
+    smooth = gp.MATERN52(points, points, spans(points))
     matrix = np.zeros(smooth.shape)
     for term in opinion.cov.terms:
         own = Covariance((term,))
@@ -171,8 +168,7 @@ def by_bridge(task: Task) -> Bridge:
         raise Unsuitable("A bridge needs points to anchor it: give x=, or ranges in holds=.")
     points = _filled_in(task, task.points)
     precision, everywhere = by_precision(task), coordinates(points, task.over)
-    span = np.ptp(everywhere, axis=0)
-    span = np.where(span > 0, span, 1.0)
+    span = spans(everywhere)
     anchors, owners, heights, errors = [], [], [], []
     for index, (name, member) in enumerate(precision.members.items()):
         rows = np.flatnonzero(member.covers(points))

@@ -12,6 +12,7 @@ from jeffreys.arrays import Array, Seed, Values, count_sets, take_sets
 from jeffreys.covariance import Covariance
 from jeffreys.covariance.factors import StackedFactor
 from jeffreys.data import Inputs
+from jeffreys.densities import t_stretches
 from jeffreys.display import Block, Caution, Printable, Table
 from jeffreys.errors import ModelError, OptionError, StorageError
 from jeffreys.fitting import Band
@@ -114,7 +115,7 @@ class Omitted(Finished):
         draws, columns = count_draws(inputs.size) // sets, 1 if self.correlation else inputs.size
         shapes = (self._shape(inputs, terms, first, row) for row in range(sets))
         normal = np.concatenate([shape.sample(rng, (draws, inputs.size)) for shape in shapes])
-        samples = mean + normal * np.sqrt(dof / rng.chisquare(dof, (len(normal), columns)))
+        samples = mean + normal * t_stretches(rng, dof, (len(normal), columns))
         sd = np.sqrt((scales**2).mean(axis=0) * dof / (dof - 2)) if dof > 2 else mean * 0 + np.inf
         return StudentBand(inputs.x, mean, sd, rng.permutation(samples), scales=scales, dof=dof)
 

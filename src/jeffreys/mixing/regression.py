@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from jeffreys.arguments import whole_number
-from jeffreys.arrays import Array
+from jeffreys.arrays import Array, spans
 from jeffreys.covariance import Covariance
 from jeffreys.data import Data, Inputs
 from jeffreys.fitting import Band
@@ -197,9 +197,8 @@ def _frame(task: Task, said: Sequence[Opinion], smooth: tuple[str, ...]) -> Fram
     )
     axes = np.linalg.eigh(view.differences @ view.differences.T)[1][:, ::-1][:, :count]
     points = coordinates(data.inputs, over) if smooth else np.zeros((len(data), 0))
-    span = np.ptp(points, axis=0)
-    middle = points.min(axis=0) + span / 2
-    return Frame(over, middle, np.where(span > 0, span, 1), unit, axes / np.sqrt(len(said)), gaps)
+    middle = points.min(axis=0) + np.ptp(points, axis=0) / 2
+    return Frame(over, middle, spans(points), unit, axes / np.sqrt(len(said)), gaps)
 
 
 def by_regression(task: Task, smooth: tuple[str, ...]) -> Regression:

@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 from scipy import special
 
-from jeffreys.arrays import Array, Values
+from jeffreys.arrays import Array, Values, resampled
 from jeffreys.data import Data
+from jeffreys.densities import log_sum
 from jeffreys.fitting import Fit
 from jeffreys.fitting.options import Options
 from jeffreys.fitting.problem import Problem
@@ -103,13 +104,12 @@ class GriddedRival(Rival):
 
     @property
     def values(self) -> Values:
-        shares = special.softmax(self._log_likelihood).cumsum()
-        errors = self._grid[np.searchsorted(shares, (np.arange(GRID_DRAWS) + 0.5) / GRID_DRAWS)]
+        errors = self._grid[resampled(special.softmax(self._log_likelihood), GRID_DRAWS)]
         return self.member.model.prior.unflatten(errors[:, None])
 
     def log_z(self, rows: Array) -> float:
         if (key := rows.tobytes()) not in self._evidences:
-            total = special.logsumexp(self._on_grid(rows)) - np.log(len(self._grid))
+            total = log_sum(self._on_grid(rows)) - np.log(len(self._grid))
             self._evidences[key] = float(total)
         return self._evidences[key]
 
@@ -118,5 +118,5 @@ class GriddedRival(Rival):
         near, terms = np.isfinite(self._log_likelihood), np.full(len(self.rows), np.nan)
         whole = self._log_likelihood[near]
         without = whole[:, None] - self._terms(self.rows, self._grid[near])
-        terms[self.rows] = special.logsumexp(whole) - special.logsumexp(without, axis=0)
+        terms[self.rows] = log_sum(whole) - log_sum(without, axis=0)
         return terms, []

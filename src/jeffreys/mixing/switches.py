@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import special
 
-from jeffreys.arrays import Array, Values
+from jeffreys.arrays import Array, Values, spans
 from jeffreys.priors import Dirichlet, Normal, Uniform
 
 LogShares: TypeAlias = Callable[[Values], Array]
@@ -39,8 +39,7 @@ class Switch(ABC):
 
     @property
     def span(self) -> Array:
-        span = np.ptp(self.points, axis=0)
-        return np.where(span > 0, span, 1.0)
+        return spans(self.points)
 
 
 def _against_last(logits: list[Array]) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 
 from jeffreys import gp
 from jeffreys.arguments import fixed_seed
-from jeffreys.arrays import Array, blocks
+from jeffreys.arrays import Array, blocks, spans
 from jeffreys.data import Inputs, as_column
 from jeffreys.errors import DataError, ModelError, OptionError, PriorError, did_you_mean
 from jeffreys.fitting.options import Options
@@ -171,8 +171,7 @@ def _known(series: Series, inputs: Inputs, over: Sequence[str], given: Any, thin
             )
     if given is None and thin:
         points = inputs.coordinates(over)[rows]
-        span = np.ptp(points, axis=0)
-        rows = rows[np.unique(spread_out(points / np.where(span > 0, span, 1), KNOWN * len(span)))]
+        rows = rows[np.unique(spread_out(points / spans(points), KNOWN * points.shape[1]))]
     return inputs.take(rows)
 
 

@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import optimize, special
+from scipy import special
 
-from jeffreys.arrays import Array
+from jeffreys.arrays import Array, resampled
 from jeffreys.covariance import Covariance
 from jeffreys.covariance.factors import FixedFactor
-from jeffreys.densities import draw_t, log_t
+from jeffreys.densities import draw_t, log_sum, log_t
 from jeffreys.gp.kernels import distance_columns, distances_to
 from jeffreys.mixing.field import KERNEL, Conditioned, Field, Sites
+from jeffreys.optimise import minimise_within
 
 BLOCK = 160  # rows. The search treats the smooth terms as independent between blocks
 MOST_TUNED = 5000  # rows, of which the search takes an even sample if there are more
@@ -130,13 +131,8 @@ class Tuner:
                 return 1e10, np.zeros(len(theta))
             return -value / scale, -gradient / scale
 
-        bounds = np.column_stack([mean - REACH * sd, mean + REACH * sd])
-        limits = {"gtol": 0.3 / scale, "maxfun": 150}
-        climbs = [
-            optimize.minimize(loss, x, jac=True, method="L-BFGS-B", bounds=bounds, options=limits)
-            for x in starts
-        ]
-        return min(climbs, key=lambda climb: climb.fun).x
+        walls = mean - REACH * sd, mean + REACH * sd
+        return minimise_within(loss, starts, *walls, gtol=0.3 / scale, maxfun=150)
 
     def _width(self, mode: Array) -> Array:
         """A root of the covariance at the mode, nowhere wider than the prior."""
@@ -164,9 +160,8 @@ class Tuner:
         logs[near] += [self._log_likelihood(theta) for theta in thetas[near]]
         logs[~near] = -np.inf
         weights = special.softmax(logs)
-        picks = np.searchsorted(weights.cumsum(), (np.arange(tries) + rng.random()) / tries)
         return Drawn(
-            thetas[np.minimum(picks, tries - 1)],
-            float(special.logsumexp(logs) - np.log(tries)),
+            thetas[resampled(weights, tries, rng.random())],
+            float(log_sum(logs) - np.log(tries)),
             float(np.sqrt(max(weights @ weights - 1 / tries, 0))),
         )

@@ -9,7 +9,7 @@ import numpy as np
 
 from jeffreys import gp
 from jeffreys.arrays import Array, Values, count_sets
-from jeffreys.covariance import Covariance
+from jeffreys.covariance import Covariance, Given
 from jeffreys.data import Data, Inputs
 from jeffreys.errors import ModelError, did_you_mean
 from jeffreys.formulas import Formula
@@ -145,11 +145,10 @@ class GaussianProcess(Discrepancy):
         def learn(values: Values, measured: Distribution) -> Prediction:
             if not isinstance(measured, GaussianDistribution):
                 raise ModelError("A Gaussian-process discrepancy needs Gaussian noise.")
-            reach = cross(values).reshape(-1, inputs.size, len(data)).swapaxes(0, 1)
-            gains = measured.factor.whiten(reach).swapaxes(0, 1)
-            mean = (gains @ measured.factor.whiten(data.y - measured.mean)[..., None])[..., 0]
             # The nudge outweighs rounding in the difference, so that it stays positive definite.
             before = own(values) * (1 + 1e-10 * np.eye(inputs.size))
-            return Prediction(mean, Covariance.dense(before - gains @ gains.mT))
+            given = Given(measured.factor, data.y - measured.mean)
+            mean, after = given.update(cross(values), before)
+            return Prediction(mean, Covariance.dense(after))
 
         return learn

@@ -10,15 +10,16 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import scipy
 
 from jeffreys.arrays import Array, Values
 from jeffreys.covariance import Covariance
 from jeffreys.data import Inputs
+from jeffreys.optimise import maximise
 from jeffreys.predictors import Curve, Prediction
 
 LEAST_ROWS = 4  # fewer say nothing about the population's width
 NEGLIGIBLE_PULL = 0.01  # below this, the population's own error changes no variance by 2%
+LOG_WIDTHS = (-30, 5)
 REACH = np.sqrt(3)  # of the outer nodes of three-point Gauss–Hermite quadrature
 
 
@@ -77,15 +78,20 @@ def _pulled_in(x: Array, variance: Array) -> tuple[Array, Array, Array]:
     """The posterior of the true x, under flat priors on the population's centre and variance."""
     unit = x.var() + variance.mean()
 
-    def misfit(log_width: float) -> float:
-        """−ln of the posterior of ln (population variance / unit), the centre integrated out."""
-        weights = 1 / (np.exp(log_width) + variance / unit)
-        chi2 = weights @ (x - np.average(x, weights=weights)) ** 2 / unit
-        return 0.5 * (chi2 - np.log(weights).sum() + np.log(weights.sum())) - log_width
+    def log_posterior(log_widths: Array) -> Array:
+        """Of a column of ln (population variance / unit), with the centre integrated out."""
+        weights = 1 / (np.exp(log_widths) + variance / unit)
+        total = weights.sum(axis=1)
+        chi2 = np.vecdot(weights, (x - (weights @ x / total)[:, None]) ** 2) / unit
+        return log_widths[:, 0] - 0.5 * (chi2 - np.log(weights).sum(axis=1) + np.log(total))
 
-    best = scipy.optimize.minimize_scalar(misfit, bounds=(-30, 5), method="bounded")
-    bend = (misfit(best.x - 0.1) - 2 * best.fun + misfit(best.x + 0.1)) / 0.1**2
-    weights = 1 / (unit * np.exp(best.x) + variance)
+    def within_reach(log_widths: Array) -> Array:
+        allowed = log_widths.clip(*LOG_WIDTHS)
+        return np.where((allowed == log_widths)[:, 0], log_posterior(allowed), -np.inf)
+
+    best = maximise(within_reach, np.zeros((1, 1))).points
+    bend = log_posterior(best + np.array([[-0.1], [0], [0.1]])) @ [-1, 2, -1] / 0.1**2
+    weights = 1 / (unit * np.exp(best.item()) + variance)
     pull, offset = variance * weights, x - np.average(x, weights=weights)
     shared = np.column_stack(
         [pull / np.sqrt(weights.sum()), offset * pull * (1 - pull) / np.sqrt(bend)]

@@ -1,5 +1,9 @@
-"""Local optimisers and derivatives. Every function takes a batch, and every start moves at once."""
+"""Local optimisers and derivatives.
 
+Where gradients come from differences, the function takes a batch, and every start moves at once.
+"""
+
+from jeffreys.optimise.bounded import minimise_within
 from jeffreys.optimise.differences import Curvature, curvature, jacobian
 from jeffreys.optimise.marquardt import least_squares
 from jeffreys.optimise.newton import WalledNewton
@@ -13,4 +17,5 @@ __all__ = [
     "jacobian",
     "least_squares",
     "maximise",
+    "minimise_within",
 ]

@@ -5,13 +5,12 @@ say something about it. A prediction that is the goal shares those errors too. I
 therefore made into further parameters, which are standard normal, and are conditioned on as well.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from jeffreys.arrays import Array, Values, count_sets
-from jeffreys.covariance import Covariance
+from jeffreys.arrays import Array, Values, count_sets, times
+from jeffreys.covariance import Covariance, Given
 from jeffreys.covariance.terms import LowRank
 from jeffreys.noise import Distribution, GaussianDistribution
 from jeffreys.predictors import Prediction
@@ -26,10 +25,6 @@ class Seen:
     distribution: Distribution
     theory: Prediction
     predictions: Array
-
-
-def _times(matrix: Array, vectors: Array) -> Array:
-    return vectors @ matrix.T if matrix.ndim == 2 else (matrix @ vectors[..., None])[..., 0]
 
 
 def _less(cov: Covariance, gains: Array) -> Covariance:
@@ -47,19 +42,10 @@ def solid(distribution: Distribution) -> Distribution:
     return GaussianDistribution(distribution.mean, Covariance.dense(matrix))
 
 
-def _whitener(past: Covariance, residual: Array) -> tuple[Callable[[Array], Array], Array]:
-    """What whitens covariances with the old rows, and their whitened residuals."""
-    size = residual.shape[-1]
-    factor = past.factorise(size)
-
-    def of_rows(rows: Array) -> Array:
-        white = factor.whiten(rows.reshape(-1, *rows.shape[-2:]).swapaxes(0, 1)).swapaxes(0, 1)
-        return white[0] if rows.ndim == 2 and past.fixed else white
-
-    def whitened(cross: Array) -> Array:
-        return cross @ of_rows(np.eye(size)) if cross.shape[-2] > 2 * size else of_rows(cross)
-
-    return whitened, factor.whiten(residual)
+def _gains(given: Given, cross: Array) -> Array:
+    """For many new rows, one product is quicker than whitening each."""
+    size = given.factor.size
+    return cross @ given.gains(np.eye(size)) if cross.shape[-2] > 2 * size else given.gains(cross)
 
 
 def conditioned(
@@ -81,17 +67,17 @@ def conditioned(
     if isinstance(joint, GaussianDistribution):
         cov = joint.cov.take(new)
         if old_y is not None:
-            whitened, residual = _whitener(joint.cov.take(old), old_y - joint.mean[:, old])
-            gains = whitened(joint.cov.between(new, old))
-            mean, cov = mean + _times(gains, residual), _less(cov, gains)
+            given = Given(joint.cov.take(old).factorise(first), old_y - joint.mean[:, old])
+            gains = _gains(given, joint.cov.between(new, old))
+            mean, cov = mean + given.shift(gains), _less(cov, gains)
             if size:
-                reach = whitened(whole.cov.between(goal, old))
-                predictions = predictions + _times(reach, residual)
+                reach = _gains(given, whole.cov.between(goal, old))
+                predictions = predictions + given.shift(reach)
                 own, link = own - reach @ reach.mT, link - reach @ gains.mT
     if values[HIDDEN].shape[1]:
         root = np.linalg.cholesky(own + nudge)
-        predictions = predictions + _times(root, values[HIDDEN])
+        predictions = predictions + times(root, values[HIDDEN])
         gains = np.linalg.solve(root, link).mT
-        mean, cov = mean + _times(gains, values[HIDDEN]), _less(cov, gains)
+        mean, cov = mean + times(gains, values[HIDDEN]), _less(cov, gains)
     predictions = np.broadcast_to(predictions, (count_sets(values), size))
     return Seen(GaussianDistribution(mean, cov) if gaussian else joint, theory, predictions)

@@ -18,6 +18,7 @@ from scipy import special
 
 from jeffreys import plots
 from jeffreys.arrays import Array, Seed, take_sets
+from jeffreys.densities import log_sum
 from jeffreys.display import Block, Caution, Measured, Table, format_number
 from jeffreys.errors import OptionError, did_you_mean
 from jeffreys.fitting.checks.diagnostic import (
@@ -206,7 +207,7 @@ def savage_dickey(fit: Posterior, null: Mapping[str, Any], seed: Seed) -> Savage
     redrawn += _slides(latent, own, distances(redrawn)) * sliding
     possible = Evaluator(problem).log_likelihood(prior.from_latent(redrawn)) > -1e100
     covered = float(np.clip(weights @ possible, 1e-300, 1))
-    log_b = special.logsumexp(log_terms) - np.log(len(weights) * covered)
+    log_b = log_sum(log_terms) - np.log(len(weights) * covered)
     log_b += prior.log_mass - at_null.evaluator.prior.log_mass
     warnings = inherited_doubts(fit)
     if draws / squares < LEAST_EFFECTIVE or (k > FAILED and squares > 2):

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from jeffreys.arrays import Array, Values, count_sets, take_sets
+from jeffreys.densities import log_sum
 from jeffreys.errors import PriorError
 from jeffreys.fitting.checks.diagnostic import effective_draws
 from jeffreys.fitting.posterior import Posterior
@@ -77,7 +78,7 @@ def _reweighting(log_ratio: Array, draws: float) -> Reweighting | None:
         return None
     weights = special.softmax(log_ratio)
     squares = float(weights @ weights * len(weights))
-    change = float(special.logsumexp(log_ratio) - np.log(len(weights)))
+    change = float(log_sum(log_ratio) - np.log(len(weights)))
     return Reweighting(weights, change, (max(squares - 1, 0) / draws) ** 0.5, draws / squares)
 
 
