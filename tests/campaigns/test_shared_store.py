@@ -5,6 +5,7 @@ import pytest
 
 import jeffreys as jf
 from jeffreys.campaigns import read_header
+from jeffreys.priors import JointPrior
 
 X = np.linspace(0, 1, 6)
 PRIORS = {"a": jf.Uniform(0, 2), "b": jf.Normal(1, 0.5)}
@@ -33,3 +34,11 @@ def test_a_store_keeps_its_priors_and_exports_every_digit(tmp_path):
     runs.to_csv(tmp_path / "runs.csv")
     table = np.loadtxt(tmp_path / "runs.csv", delimiter=",", skiprows=1)
     np.testing.assert_array_equal(table, np.hstack([runs.design, runs.outputs]))
+
+
+def test_a_calibration_under_constraints_builds_on_a_design_and_leaves_it_usable(tmp_path):
+    made = jf.simulate(line, PRIORS, 8, store=tmp_path, seed=1)
+    data = jf.Data(X, line(1.5, 1), sigma=0.05)
+    fit = jf.calibrate(line, JointPrior(PRIORS, "a > b"), data, 12, store=tmp_path)
+    np.testing.assert_array_equal(fit.runs.design[:8], made.design)
+    np.testing.assert_array_equal(jf.simulate(line, PRIORS, 8, store=tmp_path).design, made.design)

@@ -31,3 +31,27 @@ def test_a_run_whose_unit_does_not_convert_has_failed():
     low = runs.design[:, 0] < 1.5
     np.testing.assert_array_equal(runs.failed, low != low[0])
     assert "does not convert" in runs.failures[0].reason
+
+
+def lengths(a):
+    return [a, 2 * a] * u.km
+
+
+def test_data_in_another_unit_than_the_runs_are_refused(tmp_path):
+    jf.emulate(jf.simulate(lengths, PRIORS, 8, seed=1)).select([1]).save(tmp_path / "e.nc")
+    emulator = jf.load(tmp_path / "e.nc")
+    fit = jf.fit(jf.Model(emulator, PRIORS), jf.Data(y=[3] * u.km, sigma=100 * u.m), seed=1)
+    assert fit.samples["a"].mean() == pytest.approx(1.5, abs=0.01)
+    for ask in (
+        lambda: jf.fit(jf.Model(emulator, PRIORS), jf.Data(y=[3000] * u.m, sigma=100)),
+        lambda: jf.history_match(emulator, PRIORS, jf.Data(y=[3000] * u.m, sigma=100)),
+        lambda: jf.calibrate(lengths, PRIORS, jf.Data(y=[1500, 3000] * u.m, sigma=100), 12),
+        lambda: emulator.validate(jf.Runs({"a": [1.2, 1.4]}, [2400, 2800] * u.m)),
+    ):
+        with pytest.raises(jf.EmulatorError, match="km"):
+            ask()
+
+
+def test_the_errors_of_runs_are_put_in_their_unit():
+    runs = jf.Runs([1, 2], {"r": [1, 2] * u.km, "n": [3, 4]}, sd={"n": [1, 1], "r": [5, 6] * u.m})
+    np.testing.assert_allclose(runs.sd, [[0.005, 1], [0.006, 1]])

@@ -101,6 +101,7 @@ def calibrate(
         x=x,
         output_names=output_names,
         progress=progress,
+        adaptive=True,
     )
     question = Question(campaign.space, data, {"noise": noise, "discrepancy": discrepancy})
     batch = None if batch is None else whole_number(batch, "batch")

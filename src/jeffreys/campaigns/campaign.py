@@ -31,7 +31,10 @@ MOST_STARTS = 2  # a run cut short this often may itself be what kills the proce
 
 
 class Campaign:
-    """Use it in a ``with`` block. The options are those of `simulate`."""
+    """Use it in a ``with`` block. The options are those of `simulate`.
+
+    An `adaptive` campaign chooses its own runs, so it can build on any that other constraints gave.
+    """
 
     def __init__(
         self,
@@ -48,6 +51,7 @@ class Campaign:
         x: Any = None,
         output_names: Sequence[str] | None = None,
         progress: bool = True,
+        adaptive: bool = False,
     ) -> None:
         if timeout is not None and not (isinstance(timeout, numbers.Real) and 0 < timeout < 2e6):
             raise OptionError(f"timeout is {timeout!r}. Give the seconds that one run may take.")
@@ -61,11 +65,8 @@ class Campaign:
             stated = Runs([0], np.zeros((1, size)), output_names=output_names, x=x)
             x, x_names, output_names = stated.x, stated.x_names, stated.output_names
         self._runner = Runner(simulator, timeout, folder, size)
-        self._patience, self._same, self.progress = (
-            whole_number(patience, "patience"),
-            same,
-            progress,
-        )
+        self._patience = whole_number(patience, "patience")
+        self._same, self._adaptive, self.progress = same, adaptive, progress
         self._stated = {
             "seed": None if seed is None else fixed_seed(seed),
             "x": None if x is None else x.tolist(),
@@ -96,6 +97,8 @@ class Campaign:
         header |= {key: value for key, value in self._stated.items() if value is not None}
         header |= {"labels": self.space.labels, "priors": self.space.signature(), "simulator": {}}
         header["written"] = self.space.written()
+        if not (self._adaptive and self.store.has_success):
+            header["kept"] = self.space.kept()
         if self.store.folder is not None:
             header["simulator"] = (
                 simulator.fingerprint()
@@ -120,8 +123,9 @@ class Campaign:
             raise StorageError(
                 f"{start} seed={old['seed']}. Give that seed or none, or use another folder."
             )
+        constraints = ["the constraints"] * (old.get("kept") != new.get("kept"))
         for what, changed in (
-            ("other priors", self.space.changes(old["priors"])),
+            ("other priors", self.space.changes(old["priors"]) or constraints),
             ("another simulator", changes(old["simulator"], new["simulator"]) + files),
         ):
             if changed and not self._same:

@@ -40,8 +40,9 @@ class SimulatedRuns(Runs):
         x: Any,
         x_names: tuple[str, ...] | None,
         failures: list[Failure],
+        units: Sequence[str | None] | None = None,
     ) -> None:
-        super().__init__(design, outputs, names, None, output_names, x, x_names)
+        super().__init__(design, outputs, names, None, output_names, x, x_names, units)
         self.failures = failures
 
     def to_csv(self, path: FilePath | None = None) -> str:
@@ -56,8 +57,8 @@ class SimulatedRuns(Runs):
 
 def gathered(
     outcomes: Mapping[int, Outcome],
-) -> tuple[Array, tuple[str, ...] | None, list[Failure]]:
-    """The outputs, one run a row; their names; and why some rows are NaN."""
+) -> tuple[Array, tuple[str, ...] | None, Units, list[Failure]]:
+    """The outputs, one run a row; their names and units; and why some rows are NaN."""
     forms = Counter(_form(outcome) for outcome in outcomes.values() if outcome.outputs is not None)
     if not forms:
         raise SimulatorError("None of these runs has succeeded. Ask for more, or wait for some.")
@@ -78,7 +79,7 @@ def gathered(
                 outputs[row], units = _in_units(values, own, units)
             except DataError as error:
                 failures.append(Failure(index, f"gave unusable output: {error}", f"{own}"))
-    return outputs, names, failures
+    return outputs, names, units, failures
 
 
 def _form(outcome: Outcome) -> tuple[int, frozenset[str]]:

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from scipy import special
 
-from jeffreys.arrays import Array, Values
+from jeffreys.arrays import Array, Values, checksum
 from jeffreys.errors import PriorError
 from jeffreys.priors import JointPrior
 
@@ -101,13 +101,14 @@ class Space:
     def signature(self) -> dict[str, Any]:
         """What a store keeps, to tell these priors from others by what they do."""
         probed = np.nan_to_num(self.design(self._probes(PROBES)))
-        signature = {"fixed": self.fixed, "probed": probed.tolist()}
-        if (
-            self._is_constrained
-            and not (kept := self.allowed(self._probes(CONSTRAINT_PROBES))).all()
-        ):
-            signature["allowed"] = np.packbits(kept).tobytes().hex()
-        return signature
+        return {"fixed": self.fixed, "probed": probed.tolist()}
+
+    def kept(self) -> str | None:
+        """What a store keeps, to tell these constraints from others. None if they keep all."""
+        if not self._is_constrained:
+            return None
+        kept = self.allowed(self._probes(CONSTRAINT_PROBES))
+        return None if kept.all() else checksum(kept)
 
     @property
     def _is_constrained(self) -> bool:
@@ -135,7 +136,7 @@ class Space:
         return {name: text for name, text in priors.describe().items() if name in self.names}
 
     def changes(self, signature: Mapping[str, Any]) -> list[str]:
-        """What differs from the priors that gave `signature`: parameters, or the constraints."""
+        """The parameters whose priors differ from those that gave `signature`."""
         now = self.signature()
         fixed = [
             n
@@ -144,7 +145,4 @@ class Space:
         ]
         before, probed = np.array(signature["probed"]), np.array(now["probed"])
         moved = np.abs(before - probed).max(axis=0) > 1e-8 * np.ptp(before, axis=0)
-        changed = fixed + list(compress(self.labels, moved))
-        if not changed and signature.get("allowed") != now.get("allowed"):
-            return ["the constraints"]
-        return changed
+        return fixed + list(compress(self.labels, moved))

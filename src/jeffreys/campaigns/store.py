@@ -137,12 +137,12 @@ class Store:
     def runs(self, count: int | None = None) -> SimulatedRuns:
         """Those of the first `count` runs that have ended, in the order planned."""
         indices = [index for index in range(len(self))[:count] if index in self.outcomes]
-        outputs, names, failures = gathered({index: self.outcomes[index] for index in indices})
+        outputs, names, units, failures = gathered({i: self.outcomes[i] for i in indices})
         header = self.header
         names = header.get("output_names") or names
         grid = header.get("x"), header.get("x_names")
         return SimulatedRuns(
-            self.design[indices], outputs, header["labels"], names, *grid, failures
+            self.design[indices], outputs, header["labels"], names, *grid, failures, units
         )
 
 

@@ -16,7 +16,7 @@ from jeffreys.covariance import Covariance
 from jeffreys.covariance.terms import Diagonal, LowRank
 from jeffreys.data import Data, Inputs
 from jeffreys.emulation import Runs
-from jeffreys.emulation.matching import outputs_at
+from jeffreys.emulation.matching import check_units, outputs_at
 from jeffreys.emulation.region import Region
 from jeffreys.errors import DataError, EmulatorError, ModelError
 from jeffreys.models import Likelihood, Model
@@ -91,6 +91,7 @@ class Question:
 
     def failed(self, runs: Runs) -> Array:
         """Which runs lack an output that was measured."""
+        check_units(self.data, runs)
         return np.isnan(outputs_at(self.data.inputs, runs)).sum(axis=1) > 0
 
 

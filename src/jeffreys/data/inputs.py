@@ -37,6 +37,14 @@ def _units(columns: Mapping[str, Any]) -> dict[str, str]:
     return {name: unit for name, column in columns.items() if (unit := unit_of(column))}
 
 
+def _stated_units(table: Any) -> dict[str, str]:
+    """Those of astropy's columns, or those that `read_table` found."""
+    stated = getattr(table, "units", None)
+    if isinstance(stated, Mapping):
+        return {name: unit for name, unit in stated.items() if unit}
+    return _units(_named_columns(table))
+
+
 def _same_length(columns: Mapping[str, Any], size: int | None) -> dict[str, Array]:
     arrays = {n: _numbers_or_text(c, f"column {n!r}", as_text="USMm") for n, c in columns.items()}
     size = size or next((len(array) for array in arrays.values() if array.ndim), 1)
@@ -137,7 +145,8 @@ class Inputs:
         if x_new is None or isinstance(x_new, Inputs):
             return x_new or self
         if _is_table(x_new):
-            return self._like_table(_same_length(self._converted(x_new), None))
+            columns = _same_length(self._converted(x_new), None)
+            return self._like_table(columns, _stated_units(x_new) | dict(self.units))
         x = _numbers_or_text(in_unit(x_new, self.unit("x"), "x"), "x")
         if isinstance(self.x, dict):
             if len(self.x) > 1:
@@ -167,13 +176,12 @@ class Inputs:
 
     def _converted(self, table: Any) -> dict[str, Any]:
         """A table's columns in the units that these have."""
-        columns, stated = _named_columns(table), getattr(table, "units", None)
+        columns, stated = _named_columns(table), _stated_units(table)
         for name, column in columns.items():
-            own = stated.get(name) if isinstance(stated, Mapping) else None  # from `read_table`
-            if own and (unit := self.unit(name)) and own != unit:
-                columns[name] = column * required_factor(own, unit, name)
-            else:
+            if unit_of(column):
                 columns[name] = in_unit(column, self.unit(name), name)
+            elif (own := stated.get(name)) and (unit := self.unit(name)) and own != unit:
+                columns[name] = column * required_factor(own, unit, name)
         return columns
 
     def _like_array(self, x: Array) -> Array:
@@ -185,13 +193,13 @@ class Inputs:
             raise DataError(f"The new x has shape {x.shape}. Give it the form that x had, {form}.")
         return np.atleast_2d(x)
 
-    def _like_table(self, columns: dict[str, Array]) -> "Inputs":
+    def _like_table(self, columns: dict[str, Array], units: Mapping[str, str]) -> "Inputs":
         size = next((len(column) for column in columns.values()), 1)
         if isinstance(self.x, dict):
             x: Any = {name: columns[name] for name in self.x if name in columns}
         else:
             x = columns.get(self.x_name or "x", columns.get("x"))
-        return Inputs.of(x, size, columns, self.x_name, self.x_unit, self.units)
+        return Inputs.of(x, size, columns, self.x_name, self.x_unit, units)
 
     @property
     def names(self) -> tuple[str, ...]:

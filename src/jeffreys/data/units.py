@@ -1,6 +1,7 @@
 """Astropy quantities, and units written as text, put in the units of the data."""
 
 import functools
+import math
 import re
 import warnings
 from typing import Any
@@ -56,6 +57,24 @@ def errors_in_unit(
         return as_column(errors, name, len(about)) * steps
     matrix = as_numbers(errors, name)
     return matrix * np.outer(steps, steps) if matrix.shape == (len(about),) * 2 else matrix
+
+
+def setting_in_unit(
+    name: str, values: Any, own: str | None, y_unit: str | None, x_unit: str | None
+) -> Any:
+    """A column in the unit `own`, as the option `name` of new measurements needs it."""
+    is_error = name.startswith("sigma")
+    if own is None or not (is_error or name in ("detection_limit", "saturation")):
+        return values
+    unit = x_unit if name == "sigma_x" else y_unit
+    if is_error and is_percent(own) and not is_percent(unit):
+        raise DataError(f"{name} is in percent. For new measurements, give the errors themselves.")
+    return values * required_factor(own, unit, name, is_error) if unit else values
+
+
+def is_rescaled(own: Any, unit: str) -> bool:
+    """Whether the numbers would be others in `unit`, as with km for m, or km/m for 1."""
+    return not math.isclose(conversion(own, unit, differences=False) or 1, 1)
 
 
 def required_factor(unit: Any, target: str, name: str, differences: bool = False) -> float:

@@ -243,6 +243,7 @@ class Emulator(Printable, storage.Savable, Predictor):
         return truth_curve(self.known_at(inputs, prior)[0], self.scores_of)
 
     def against(self, data: Data, prior: JointPrior, caller: Caller) -> Curve:
+        matching.check_units(data, self.runs)
         readout, points = self.known_at(data.inputs, prior)[0], self.region.points
         rows = spread_rows(len(points), 200)
         among = 0.8 * points[rows] + 0.2 * points[np.roll(rows, 1)]

@@ -18,7 +18,7 @@ from jeffreys.data import Data
 from jeffreys.data.columns import as_column
 from jeffreys.display import Block, Caution, Fixed, Measured, Printable, Table
 from jeffreys.emulation.emulator import Emulator
-from jeffreys.emulation.matching import design_of
+from jeffreys.emulation.matching import check_units, design_of
 from jeffreys.emulation.region import TOLERATED
 from jeffreys.errors import DataError, EmulatorError, OptionError
 from jeffreys.priors import JointPrior
@@ -163,6 +163,7 @@ def history_match(
         cutoff = max(3.0, float(-special.ndtri(FALSE_ALARMS / 2 / len(data))))
     cutoff = positive_number(cutoff, "cutoff")
     prior = priors if isinstance(priors, JointPrior) else JointPrior(priors)
+    check_units(data, emulator.runs)
     readout, labels = emulator.known_at(data.inputs, prior)
     if not prior.dim:
         raise OptionError("Every parameter is fixed, so there is nothing to rule out. Free one.")

@@ -8,8 +8,9 @@ import numpy as np
 import scipy
 
 from jeffreys.arrays import Array, Values
-from jeffreys.data import Inputs
+from jeffreys.data import Data, Inputs
 from jeffreys.data.columns import as_numbers
+from jeffreys.data.units import is_rescaled
 from jeffreys.emulation.between import beyond, interpolated
 from jeffreys.emulation.readout import Readout
 from jeffreys.emulation.region import Region
@@ -168,6 +169,18 @@ def nearest_outputs(inputs: Inputs, runs: Runs) -> Array:
     grid, x = _grid_and_points(inputs, runs)
     region = Region(grid, [])
     return scipy.spatial.KDTree(region.points).query(region.unit(x))[1]
+
+
+def check_units(data: Data, runs: Runs) -> None:
+    """Refuse measurements in another unit than the outputs that they are matched with."""
+    if not any(runs.units):
+        return
+    for column in np.unique(nearest_outputs(data.inputs, runs)):
+        if (own := runs.units[column]) and is_rescaled(own, data.y_unit or ""):
+            raise EmulatorError(
+                f"The runs give {runs.labels[column]} in {own}, but y is in "
+                f"{data.y_unit or 'plain numbers'}. Give the data in {own}."
+            )
 
 
 def readout_at(inputs: Inputs, runs: Runs, readout: Readout) -> tuple[Readout, Array | None]:

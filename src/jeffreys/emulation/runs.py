@@ -10,6 +10,7 @@ import numpy as np
 from jeffreys import plots, storage
 from jeffreys.arrays import Array
 from jeffreys.data.columns import as_numbers
+from jeffreys.data.units import required_factor, unit_of
 from jeffreys.display import Block, Printable, Table
 from jeffreys.errors import EmulatorError, did_you_mean
 
@@ -85,7 +86,7 @@ class Runs(Printable, storage.Savable):
 
     Either may be a table or a dict, whose columns then give the names. `sd` is each output's Monte
     Carlo error: (n, m), (m,) or a number. `x` places the outputs on a grid: (m,), (m, k),
-    or named columns.
+    or named columns. `units` has one for each output; astropy quantities bring their own.
     """
 
     def __init__(
@@ -97,11 +98,13 @@ class Runs(Printable, storage.Savable):
         output_names: Sequence[str] | None = None,
         x: Any = None,
         x_names: Sequence[str] | None = None,
+        units: Sequence[str | None] | None = None,
     ) -> None:
         self.design, names = _matrix(design, names, "the design")
         self.outputs, output_names = _matrix(outputs, output_names, "the outputs")
         self.names = tuple(names or (f"theta{i + 1}" for i in range(self.design.shape[1])))
         self.output_names = None if output_names is None else tuple(output_names)
+        self.units = tuple(units or self._units_of(outputs))
         self._check_shapes()
         _check_order(design, outputs)
         if not np.isfinite(self.design).all():
@@ -115,6 +118,11 @@ class Runs(Printable, storage.Savable):
         self.x_names = x_names
         self.x = None if x is None else self._checked_x(x)
         self.sd = None if sd is None else self._checked_sd(sd)
+
+    def _units_of(self, table: Any) -> list[str | None]:
+        if column_names(table):
+            return [unit_of(table[name]) for name in self.output_names or column_names(table) or ()]
+        return [unit_of(table)] * self.outputs.shape[1]
 
     def _check_shapes(self) -> None:
         design, outputs = self.design.shape, self.outputs.shape
@@ -130,11 +138,12 @@ class Runs(Printable, storage.Savable):
                 f"The design has {design[0]} rows, but the outputs have {outputs[0]} (shapes "
                 f"{design} and {outputs}). {remedy}"
             )
+        _check_width(self.outputs, len(self.units), "the outputs", "units")
         if self.output_names is not None:
             _check_width(self.outputs, len(self.output_names), "the outputs", "output names")
 
     def _checked_sd(self, sd: Any) -> Array:
-        n, m = self.outputs.shape
+        (n, m), given = self.outputs.shape, sd
         if column_names(sd):
             sd = _matrix(sd, self.output_names, "sd")[0]
         sd = as_numbers(sd, "sd")
@@ -143,6 +152,10 @@ class Runs(Printable, storage.Savable):
         if sd.shape not in ((), (m,), (n, m)):
             remedy = "Runs are rows: transpose it." if sd.shape == (m, n) else "Match them."
             raise EmulatorError(f"sd has shape {sd.shape}, but the outputs have {(n, m)}. {remedy}")
+        pairs = zip(self._units_of(given), self.units, strict=True)
+        sd = sd * [
+            required_factor(a, b, "sd", differences=True) if a and b else 1 for a, b in pairs
+        ]
         # A relative error times a negative output is negative, and means the same.
         sd = np.where(np.isnan(self.outputs), np.nan, np.where(self.outputs < 0, np.abs(sd), sd))
         bad = ~np.isnan(self.outputs) & ~(np.isfinite(sd) & (sd >= 0))
@@ -182,7 +195,7 @@ class Runs(Printable, storage.Savable):
     def take(self, rows: Any) -> "Runs":
         """Some of the runs, by slice, indices or mask."""
         sd = None if self.sd is None else self.sd[rows]
-        labels = self.output_names, self.x, self.x_names
+        labels = self.output_names, self.x, self.x_names, self.units
         return Runs(self.design[rows], self.outputs[rows], self.names, sd, *labels)
 
     def select(self, columns: Array) -> "Runs":
@@ -190,7 +203,8 @@ class Runs(Printable, storage.Savable):
         sd = None if self.sd is None else self.sd[:, columns]
         names = self.output_names and [self.output_names[i] for i in columns]
         x = None if self.x is None else self.x[columns]
-        return Runs(self.design, self.outputs[:, columns], self.names, sd, names, x, self.x_names)
+        labels = names, x, self.x_names, [self.units[i] for i in columns]
+        return Runs(self.design, self.outputs[:, columns], self.names, sd, *labels)
 
     def plot(self, output: int = 0, *, ax: Any = None) -> plots.Figure:
         """The output at this position against each parameter. Ticks mark the runs that lack it."""

@@ -10,6 +10,7 @@ from scipy import special
 from jeffreys import plots, storage
 from jeffreys.arguments import whole_number
 from jeffreys.arrays import Array
+from jeffreys.data.units import is_rescaled
 from jeffreys.display import Block, Caution, Printable, Table
 from jeffreys.emulation.matching import output_columns
 from jeffreys.emulation.replicates import replicate_scatter, site_of
@@ -182,6 +183,9 @@ def _in_order(runs: Runs, training: Runs) -> Runs:
         )
     if labelled and runs.labels != training.labels:
         runs = runs.select(output_columns(runs, training.labels))
+    for own, unit in zip(runs.units, training.units, strict=True):
+        if own and unit and is_rescaled(own, unit):
+            raise EmulatorError(f"These runs are in {own}. Give them in the emulator's {unit}.")
     design = runs.design[:, [runs.names.index(name) for name in training.names]]
     return Runs(design, runs.outputs, training.names, runs.sd)
 

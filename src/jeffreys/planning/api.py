@@ -10,6 +10,7 @@ import numpy as np
 
 from jeffreys.arguments import fixed_seed, whole_number
 from jeffreys.arrays import Array, Seed
+from jeffreys.data.units import with_unit
 from jeffreys.errors import OptionError
 from jeffreys.models.positions import REACH, moved
 from jeffreys.planning import needs, offers, sources
@@ -193,7 +194,7 @@ def _by_name(models: list[str], beliefs: list[Belief], errors: list[Array]) -> d
 
 def _y_label(start: Start) -> str:
     name, unit = (start.data.y_name, start.data.y_unit) if start.data else (None, None)
-    return (name or "y") + f" ({unit})" * bool(unit)
+    return with_unit(name or "y", unit)
 
 
 def _draws(draws: Any, start: Start) -> tuple[int, bool]:

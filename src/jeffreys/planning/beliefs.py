@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from jeffreys.arrays import Array, Values, blocks, describe_set, take_sets
+from jeffreys.arrays import Array, Values, blocks, describe_set, resampled, take_sets
 from jeffreys.covariance import Covariance
 from jeffreys.errors import ModelError
 from jeffreys.models.derived import Derived, derive
@@ -76,9 +76,7 @@ class Belief:
 
     def pick(self, count: int, rng: np.random.Generator, first: int | None = None) -> Array:
         """Equally weighted draws, from the `first` or from all, with as few repeated as can be."""
-        sums = self.weights[:first].cumsum()
-        places = (np.arange(count) + rng.random()) / count * sums[-1]
-        return rng.permutation(sums[:-1].searchsorted(places))
+        return rng.permutation(resampled(self.weights[:first], count, rng.random()))
 
     def quantities_of(self, values: Values, seen: Seen) -> Array:
         """One column for each of `names`."""

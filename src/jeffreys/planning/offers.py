@@ -8,7 +8,7 @@ import numpy as np
 from jeffreys.arrays import Array
 from jeffreys.data import Data, Inputs, StatedErrors, as_column, as_numbers
 from jeffreys.data.columns import require
-from jeffreys.data.units import errors_in_unit, in_unit
+from jeffreys.data.units import errors_in_unit, in_unit, setting_in_unit
 from jeffreys.errors import DataError, OptionError
 from jeffreys.planning.candidates import Candidates
 
@@ -44,6 +44,11 @@ def _places(points: Any, between: Any, data: Data | None) -> Inputs:
 
 def _empty(column: Any) -> bool:
     return hasattr(column, "__len__") and len(column) == 0
+
+
+def _column(inputs: Inputs, column: str, name: str, y_unit: str | None) -> Array:
+    own = inputs.unit(column)
+    return setting_in_unit(name, inputs.column(column), own, y_unit, inputs.unit("x"))
 
 
 def _positive(values: Any, name: str, size: int) -> Array:
@@ -109,7 +114,7 @@ def offered(
     inputs = _places(points, between, data)
     size, unit = inputs.size, data.y_unit if data else None
     given = {
-        name: inputs.column(value) if isinstance(value, str) else value
+        name: _column(inputs, value, name, unit) if isinstance(value, str) else value
         for name, value in said.items()
         if value is not None
     }

@@ -1,7 +1,6 @@
 """A Python function, written for one parameter set, as a predictor."""
 
 import inspect
-import math
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 
 from jeffreys.arrays import Array, Values, count_sets
 from jeffreys.data import Data, Inputs
-from jeffreys.data.units import conversion, unit_of
+from jeffreys.data.units import is_rescaled, unit_of
 from jeffreys.errors import ModelError, PriorError, did_you_mean
 from jeffreys.predictors.base import Curve, Prediction, Predictor
 from jeffreys.predictors.calling import BatchedFunction, Caller, WrongUnit
@@ -30,8 +29,8 @@ def _whole_if_it_is(value: float) -> float:
 
 
 def _require_unit(own: Any, wanted: str) -> None:
-    """Only a quantity's numbers are used, so km for m, or km/m for 1, would go unnoticed."""
-    if not math.isclose(conversion(own, wanted, differences=False) or 1, 1):
+    """Only a quantity's numbers are used, so another unit would go unnoticed."""
+    if is_rescaled(own, wanted):
         raise WrongUnit(
             f"The model returns {own}, but y is in {wanted or 'plain numbers'}. End the function "
             f"with .to({wanted!r}), or with .value if its numbers are right as they are."

@@ -14,7 +14,7 @@ import jeffreys as jf
 from jeffreys import campaigns
 from jeffreys.arrays import Array
 from jeffreys.data import Data, Inputs
-from jeffreys.data.units import conversion, required_factor
+from jeffreys.data.units import conversion, required_factor, setting_in_unit
 from jeffreys.errors import DataError, EmulatorError, PriorError
 from jeffreys.predictors import resolve_setting
 from jeffreys.priors import JointPrior
@@ -33,12 +33,15 @@ class Places:
     x: Any = None
     table: Table | None = None
 
-    def setting(self, written: Any, name: str, known: Inputs | None) -> Any:
+    def setting(self, written: Any, name: str, data: Data | None) -> Any:
         """A number for each point, from a column's name or a formula."""
         if not isinstance(written, str):
             return written
+        known = data.inputs if data else None
         if self.table is not None and written in self.table:
-            return self.table.numbers(written)
+            units = (data.y_unit, data.inputs.unit("x")) if data else (None, None)
+            own = self.table.column(written).unit
+            return setting_in_unit(name, self.table.numbers(written), own, *units)
         inputs = known.like(self.x) if known else Inputs.of(self.x)
         return np.resize(resolve_setting(written, name, inputs, JointPrior({}))({}), inputs.size)
 
@@ -114,7 +117,9 @@ class Files:
         if spec.x is None:
             return runs
         x = self.points(spec.x).x
-        return jf.Runs(runs.design, runs.outputs, runs.names, None, runs.output_names, x)
+        return jf.Runs(
+            runs.design, runs.outputs, runs.names, None, runs.output_names, x, units=runs.units
+        )
 
     def stored_priors(self, store: str) -> dict[str, str]:
         """The priors that a store's runs were drawn from."""

@@ -85,10 +85,10 @@ def _measurement(
     ready: Prepared, spec: schema.Predict | schema.Design, source: Any
 ) -> tuple[Any, dict[str, Any]]:
     """The new points, and the options that describe measurements there."""
-    known = ready.inputs(spec.dataset) or _own_inputs(source, spec.dataset)
-    places = ready.files.points(spec.points, known)
+    data = _data(ready, spec.dataset, source)
+    places = ready.files.points(spec.points, data.inputs if data else None)
     written = spec.given(*_PER_POINT)
-    options = {key: places.setting(value, key, known) for key, value in written.items()}
+    options = {key: places.setting(value, key, data) for key, value in written.items()}
     if spec.cov:
         options["cov"] = ready.files.covariance(spec.cov)
     return places.x, options | spec.given("dataset")
@@ -112,7 +112,8 @@ def predict(done: Steps, spec: schema.Predict) -> Any:
 def design(done: Steps, spec: schema.Design) -> Any:
     source, before = _source(done, spec)
     candidates, options = _measurement(done.ready, spec, source)
-    known = done.ready.inputs(spec.dataset) or _own_inputs(source, spec.dataset)
+    data = _data(done.ready, spec.dataset, source)
+    known = data.inputs if data else None
     if known and candidates is not None:
         done.ready.files.notes += known.unfamiliar(known.like(candidates))
     options |= done.seed | spec.given("n", "budget", "repeats", "parameters", "reach", "draws")
@@ -123,11 +124,12 @@ def design(done: Steps, spec: schema.Design) -> Any:
     return done.cache.result(step, partial(jf.design, source, candidates, **options))
 
 
-def _own_inputs(source: Any, dataset: str | None) -> Any:
-    """The points of the data behind a saved result."""
+def _data(ready: Prepared, dataset: str | None, source: Any) -> "jf.Data | None":
+    """The study's own data, or else those behind a saved result."""
+    if data := ready.dataset(dataset):
+        return data
     if isinstance(source, jf.Comparison):
         source = source[source.best]
     if isinstance(source, jf.Fit):
-        return source.require_problem().part(dataset).data.inputs
-    data = getattr(source, "data", None)
-    return data.inputs if data else None
+        return source.require_problem().part(dataset).data
+    return getattr(source, "data", None)

@@ -95,9 +95,12 @@ class Prepared:
             for (name, spec), data in zip(self.study.data.items(), self.data.values(), strict=True)
         ]
 
+    def dataset(self, name: str | None = None) -> Data | None:
+        """By default the first."""
+        return self.data.get(name or next(iter(self.data), ""))
+
     def inputs(self, dataset: str | None = None) -> Inputs | None:
-        data = self.data.get(dataset or next(iter(self.data), ""))
-        return data.inputs if data else None
+        return data.inputs if (data := self.dataset(dataset)) else None
 
     def model(self, name: str, emulators: dict[str, Any]) -> Any:
         """A `Model`, or a dict of them for a joint fit."""
