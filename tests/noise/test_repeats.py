@@ -5,6 +5,7 @@ import pytest
 from scipy import integrate, stats
 
 import jeffreys as jf
+from jeffreys.models import Likelihood
 
 X = np.array([1.0, 2, 1, 3, 2, 1])
 Y = np.array([1.3, 1.6, 1.4, 3.1, 1.5, 1.2])
@@ -40,3 +41,10 @@ def test_observables_that_differ_at_one_x_do_not():
 def test_with_no_other_error_it_is_each_rows_own():
     fit = jf.fit(jf.Model("b*x", SLOPE, discrepancy=0.1), jf.Data(X, Y), seed=1)
     assert fit.log_z == pytest.approx(np.log(evidence(X, 0)))
+
+
+def test_observables_at_one_x_stay_apart_though_the_theory_fails_in_most_of_the_prior():
+    data = jf.Data(np.ones(2), [0.1, 0.5], sigma=0.1, columns={"k": [1, 2]})
+    model = jf.Model("k * sqrt(a)", {"a": jf.Uniform(-9, 1)}, discrepancy=0.3)
+    found = Likelihood(model, data)({"a": np.array([0.04])})
+    assert found == pytest.approx(stats.norm.logpdf(data.y, [0.2, 0.4], np.hypot(0.1, 0.3)).sum())

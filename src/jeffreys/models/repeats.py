@@ -10,7 +10,7 @@ from jeffreys.data import Inputs
 from jeffreys.predictors import Caller, Curve
 from jeffreys.priors import JointPrior
 
-PROBES = 3  # parameter sets
+PROBES, MOST_ROUNDS = 3, 100  # parameter sets at a time, and how often
 DIGITS = 36  # binary ones, to which two predictions must agree
 
 
@@ -23,6 +23,19 @@ def _labels(columns: list[Array], size: int) -> Array:
     return labels
 
 
+def _probed(curve: Curve, prior: JointPrior, caller: Caller) -> Array:
+    """Predictions at draws from the prior, until each row has one: NaN tells no rows apart."""
+    rng, means = np.random.default_rng(0), []
+    for _ in range(MOST_ROUNDS):
+        probes = prior.sample(PROBES if prior.dim else 1, rng)
+        caller.calls += count_sets(probes)
+        with np.errstate(all="ignore"):
+            means += list(curve(probes).mean)
+        if np.isfinite(means).any(axis=0).all():
+            break
+    return np.array(means)
+
+
 def same_points(curve: Curve, inputs: Inputs, prior: JointPrior, caller: Caller) -> Array | None:
     """A label for each row's point, or None if no point comes twice.
 
@@ -33,10 +46,7 @@ def same_points(curve: Curve, inputs: Inputs, prior: JointPrior, caller: Caller)
     columns = [c for part in parts if part is not None for c in part.reshape(inputs.size, -1).T]
     if _labels(columns, inputs.size).max() + 1 == inputs.size:
         return None
-    probes = prior.sample(PROBES if prior.dim else 1, np.random.default_rng(0))
-    caller.calls += count_sets(probes)
-    with np.errstate(all="ignore"):
-        fractions, exponents = np.frexp(np.nan_to_num(curve(probes).mean))
+    fractions, exponents = np.frexp(np.nan_to_num(_probed(curve, prior, caller)))
     labels = _labels([*columns, *np.round(fractions * 2.0**DIGITS), *exponents], inputs.size)
     return labels if labels.max() + 1 < inputs.size else None
 
