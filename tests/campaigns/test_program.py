@@ -127,3 +127,15 @@ def test_an_edited_script_is_another_simulator(tmp_path):
 def test_bad_programs_are_refused(make, cause):
     with pytest.raises(jf.JeffreysError, match=cause):
         jf.simulate(make(), UNIT, 2)
+
+
+def test_a_store_notices_a_change_within_a_linked_folder(tmp_path):
+    (tmp_path / "tables").mkdir()
+    (tmp_path / "tables/value").write_text("1")
+    command = [*script(tmp_path, "cat tables/value"), "{a}"]
+    program = jf.Program(command, files=["tables"], base=tmp_path)
+    for n in (2, 3):
+        jf.simulate(program, UNIT, n, store=tmp_path / "runs")
+    (tmp_path / "tables/value").write_text("2")
+    with pytest.raises(jf.StorageError, match="tables"):
+        jf.simulate(program, UNIT, 4, store=tmp_path / "runs")

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from jeffreys.arrays import checksum
 from jeffreys.campaigns.processes import Child, RunFailed, tail
 from jeffreys.errors import SimulatorError, did_you_mean
 from jeffreys.storage import FilePath
@@ -103,6 +104,7 @@ class Program:
         """What a store compares, to tell whether this is the program that filled it."""
         scripts = [Path(word) for word in self.command[1:] if _is_script(Path(word))]
         files = [file for file in (Path(self.command[0]), *scripts, *self.files) if file.is_file()]
+        folders = [folder for folder in self.files if folder.is_dir()]
         words = [Path(word).name if Path(word) in scripts else word for word in self.command[1:]]
         parts = {
             "its arguments": words,
@@ -110,6 +112,7 @@ class Program:
             "how its output is read": (self.output, self.column, self.read),
         }
         digests = {name: "".join(fingerprint(part).values()) for name, part in parts.items()}
+        digests |= {f"`{folder.name}`": _folder_digest(folder) for folder in folders}
         return digests | {f"`{file.name}`": file_digest(file) for file in files}
 
     def run(
@@ -181,6 +184,11 @@ def _number(word: str) -> float:
         return float(re.sub(r"(?<=[\d.])[dD]|(?<=\d)(?=[+-]\d{3}$)", "e", word))
     except ValueError:
         raise ValueError(f"{word[:40]!r} is not a number") from None
+
+
+def _folder_digest(folder: Path) -> str:
+    files = sorted(p for p in folder.rglob("*") if p.is_file() and "__pycache__" not in p.parts)
+    return checksum(*(f"{file.relative_to(folder)} {file_digest(file)}" for file in files))
 
 
 def _executable(word: str, base: Path) -> str:
