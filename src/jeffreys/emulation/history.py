@@ -16,6 +16,7 @@ from jeffreys.arguments import positive_number
 from jeffreys.arrays import Array, Seed, blocks
 from jeffreys.data import Data
 from jeffreys.data.columns import as_column
+from jeffreys.data.units import errors_in_unit
 from jeffreys.display import Block, Caution, Fixed, Measured, Printable, Table
 from jeffreys.emulation.emulator import Emulator
 from jeffreys.emulation.matching import check_units, design_of
@@ -167,10 +168,9 @@ def history_match(
     readout, labels = emulator.known_at(data.inputs, prior)
     if not prior.dim:
         raise OptionError("Every parameter is fixed, so there is nothing to rule out. Free one.")
-    sd, rng = (
-        np.hypot(data.sigma, as_column(discrepancy, "discrepancy", len(data))),
-        np.random.default_rng(seed),
-    )
+    discrepancy = errors_in_unit(discrepancy, data.y_unit, "discrepancy", data.y)
+    sd = np.hypot(data.sigma, as_column(discrepancy, "discrepancy", len(data)))
+    rng = np.random.default_rng(seed)
     if not np.isfinite(sd).all():
         raise OptionError("discrepancy holds NaN or infinity. Give standard deviations.")
 

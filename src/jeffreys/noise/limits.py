@@ -25,17 +25,10 @@ class Limits:
         self.is_upper = data.upper_limit[self.rows]
 
 
-class Censored(Distribution):
-    """Results beyond a row's threshold are reported as its limit.
+class _Limited(Distribution):
+    """`mean` and `variance` are those of `whole`, the distribution before any limit is applied."""
 
-    So a y that equals its row's limit stands for the limit, and any other y for a measurement.
-    `whole` is the distribution of every row before that, and `part` gives that of the limits' rows.
-    """
-
-    def __init__(
-        self, whole: Distribution, part: Callable[[], Distribution], limits: Limits
-    ) -> None:
-        self.whole, self._part, self._limits = whole, part, limits
+    whole: Distribution
 
     @property
     def mean(self) -> Array:
@@ -44,6 +37,19 @@ class Censored(Distribution):
     @property
     def variance(self) -> Array:
         return self.whole.variance
+
+
+class Censored(_Limited):
+    """Results beyond a row's threshold are reported as its limit.
+
+    So a y that equals its row's limit stands for the limit, and any other y for a measurement.
+    `part` gives the distribution of the limits' rows alone.
+    """
+
+    def __init__(
+        self, whole: Distribution, part: Callable[[], Distribution], limits: Limits
+    ) -> None:
+        self.whole, self._part, self._limits = whole, part, limits
 
     @cached_property
     def _log_chance(self) -> Array:
@@ -74,22 +80,11 @@ class Censored(Distribution):
         return y
 
 
-class Clipped(Distribution):
-    """Measurements yet to be made: a result beyond `low` or `high` is reported as that limit.
-
-    `mean` and `variance` are those of `whole`, the distribution before that.
-    """
+class Clipped(_Limited):
+    """Measurements yet to be made: a result beyond `low` or `high` is reported as that limit."""
 
     def __init__(self, whole: Distribution, low: Array, high: Array) -> None:
         self.whole, self.low, self.high = whole, low, high
-
-    @property
-    def mean(self) -> Array:
-        return self.whole.mean
-
-    @property
-    def variance(self) -> Array:
-        return self.whole.variance
 
     @cached_property
     def log_chances(self) -> list[Array]:

@@ -15,6 +15,7 @@ from jeffreys.noise import parse_noise
 from jeffreys.study import schema
 from jeffreys.study.code import UserCode
 from jeffreys.study.priors import EVERY, SharedPriors, Written
+from jeffreys.study.section import ByDataset
 
 _WORD = re.compile(r"`([^`]+)`|([^\W\d]\w*)")
 
@@ -77,7 +78,7 @@ def _words(texts: Iterable[Any]) -> list[str]:
     return [quoted or plain for text in texts for quoted, plain in _WORD.findall(str(text))]
 
 
-def _for(dataset: str, written: schema.ByDataset | None) -> str | None:
+def _for(dataset: str, written: ByDataset | None) -> str | None:
     return written.get(dataset) if isinstance(written, dict) else written
 
 

@@ -1,57 +1,21 @@
 """The sections and keys of a study file."""
 
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import Field, model_validator
 
-from jeffreys.errors import did_you_mean
-
-Count: TypeAlias = Annotated[int, Field(gt=0)]
-Positive: TypeAlias = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-Column: TypeAlias = str | int
-Errors: TypeAlias = str | int | float | list[str | int]
-Priors: TypeAlias = dict[str, str | int | float]
-ByDataset: TypeAlias = str | dict[str, str]
-PerPoint: TypeAlias = float | list[float] | str
-Texts: TypeAlias = Annotated[
-    list[str], BeforeValidator(lambda written: [written] if isinstance(written, str) else written)
-]
-
-
-def _hint(key: str, known: list[str]) -> str:
-    """Where an unknown key belongs, or the nearest that is known."""
-    if key in ("title", "seed"):
-        return "It goes at the top of the file, before any [section]."
-    if key in Options.model_fields:
-        return "It goes in [options]."
-    short = [name for name in known if len(name) > 2 and key.startswith(name)]
-    return f"Did you mean {max(short, key=len)!r}?" if short else did_you_mean(key, known)
-
-
-class Section(BaseModel):
-    """A table of keys. One that is not known is refused, with the nearest that is."""
-
-    model_config = ConfigDict(strict=True, defer_build=True)
-
-    @classmethod
-    def spelt_out(cls, written: Any) -> Any:
-        """The full form of a shorthand."""
-        return written
-
-    @model_validator(mode="before")
-    @classmethod
-    def _refuse_unknown_keys(cls, written: Any) -> Any:
-        written = cls.spelt_out(written)
-        known = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in written if isinstance(written, dict) else ():
-            if key not in known:
-                raise ValueError(f"There is no key {key!r}. {_hint(key, known)}")
-        return written
-
-    def given(self, *names: str, but: tuple[str, ...] = ()) -> dict[str, Any]:
-        """The keys that the user wrote: those among `names`, or else all `but` some."""
-        written = [name for name in type(self).model_fields if name in self.model_fields_set]
-        return {n: getattr(self, n) for n in written if (n in names if names else n not in but)}
+from jeffreys.study.section import (
+    ByDataset,
+    Column,
+    Count,
+    Errors,
+    Options,
+    PerPoint,
+    Positive,
+    Priors,
+    Section,
+    Texts,
+)
 
 
 class File(Section):
@@ -131,18 +95,6 @@ class Points(Section):
         if self.log and min(self.start or 0, self.to or 0) <= 0:
             raise ValueError("A range with log = true needs ends above zero.")
         return self
-
-
-class Options(Section):
-    tolerance: Positive = 0.02
-    expensive: bool = False
-    max_calls: Count | None = None
-    max_seconds: Positive | None = None
-    invalid: Literal["raise", "reject"] = "raise"
-    workers: Count | None = None
-    scheduler: str | None = None
-    checkpoint: bool = False
-    progress: bool = True
 
 
 PROGRAM_KEYS = ("template", "input", "output", "column", "read", "files", "keep")

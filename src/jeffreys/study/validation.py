@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from jeffreys.errors import StudyError, did_you_mean
 from jeffreys.study import schema
+from jeffreys.study.section import Section
 
 COMPARISON, MIXTURE = "comparison", "mix"
 
@@ -101,7 +102,7 @@ def _require_known(place: str, names: Iterable[str], known: Collection[str], kin
             raise StudyError(f"{place}: There is no {kind} {name!r}. {did_you_mean(name, known)}")
 
 
-def _require_one(place: str, section: schema.Section, *keys: str) -> None:
+def _require_one(place: str, section: Section, *keys: str) -> None:
     if len(section.given(*keys)) != 1:
         raise StudyError(f"{place}: Give exactly one of {', '.join(keys)}.")
 
