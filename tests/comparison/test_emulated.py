@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import special, stats
 from scipy.stats import qmc
 
 import jeffreys as jf
@@ -94,17 +95,27 @@ def test_a_stated_theory_error_is_part_of_the_model():
 
 
 @pytest.mark.slow
-def test_the_blur_is_the_scatter_of_ln_z_and_ln_b_between_designs():
+def test_the_blur_covers_the_simulators_own_ln_z_and_ln_b_where_sampling_errors_do_not():
     priors = {
         "free": dict.fromkeys("ab", jf.Uniform(0, 1)),
         "held": {"a": 0.55, "b": jf.Uniform(0, 1)},
     }
-    found, stated = [], []
+    axis = (np.arange(400) + 0.5) / 400
+
+    def log_z(a):
+        design = np.stack(np.meshgrid(a, axis), -1).reshape(-1, 2)
+        logs = stats.norm(simulator(design), 0.05).logpdf(DATA.y).sum(axis=1)
+        return special.logsumexp(logs, b=1 / len(design))
+
+    true, pulls, bare = np.array([log_z(axis), log_z(axis) - log_z([0.55])]), [], []
     for seed in range(24):
         emulator = emulator_of(24, seed)
         models = {name: jf.Model(emulator, own) for name, own in priors.items()}
         ranking = jf.compare(models, DATA, seed=1, tolerance=0.05, progress=False)
-        found.append([ranking["free"].log_z, ranking.log_bayes_factor("free", "held")])
-        stated.append([blur(exposures(ranking["free"])), ranking.emulation_error("free", "held")])
-    ratios = np.std(found, axis=0) / np.sqrt(np.mean(np.square(stated), axis=0))
-    assert ((ratios > 0.5) & (ratios < 2)).all(), ratios
+        found = [ranking["free"].log_z, ranking.log_bayes_factor("free", "held")]
+        stated = [blur(exposures(ranking["free"])), ranking.log_bayes_factor_error("free", "held")]
+        pulls.append(np.abs(found - true) / stated)
+        sampling = [ranking["free"].log_z_error, ranking.sampling_error("free", "held")]
+        bare.append(np.abs(found - true) / sampling)
+    assert (np.mean(np.less(pulls, 3), axis=0) > 0.9).all()
+    assert (np.mean(np.less(bare, 3), axis=0) < 0.5).all()

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy import linalg
 
 from jeffreys import gp
 from jeffreys.gp.large import InducedProcess
@@ -17,7 +18,8 @@ def test_pivots_explain_the_whole_covariance():
     )
     found, matrix = find_pivots(x, hyper, 1e-10, 250), hyper.covariance(x, x)
     assert len(found.rows) < 150
-    np.testing.assert_allclose(found.features.T @ found.features, matrix, rtol=0, atol=1.1e-10)
+    features = linalg.solve_triangular(found.lower, matrix[found.rows], lower=True)
+    np.testing.assert_allclose(features.T @ features, matrix, rtol=0, atol=1.1e-10)
     among = matrix[np.ix_(found.rows, found.rows)]
     np.testing.assert_allclose(found.lower @ found.lower.T, among, rtol=0, atol=1e-12)
 
@@ -39,3 +41,14 @@ def test_a_process_of_low_rank_predicts_as_the_exact_one(nugget):
         (found, stated), (expected, variance) = method(quick), method(exact)
         assert (np.abs(found - expected) < 0.3 * np.sqrt(variance + nugget)).all()
         np.testing.assert_allclose(stated + nugget, variance + nugget, rtol=0.1)
+
+
+def test_leaving_out_a_point_of_high_leverage_does_not_blow_up():
+    x = points(900, 3) ** 2
+    y = np.exp(x[:, 0] * x[:, 1] - x[:, 2])
+    hyper = gp.Hyperparameters(np.full(3, 1.5), 7.0, 1e-11, gp.RATIONAL_QUADRATIC)
+    quick, exact = gp.condition(x, y, hyper), gp.Process(x, y, hyper)
+    assert isinstance(quick, InducedProcess)
+    (found, stated), (expected, variance) = quick.leave_one_out(), exact.leave_one_out()
+    assert (np.abs(found - expected) < np.sqrt(variance)).all()
+    np.testing.assert_allclose(stated, variance, rtol=0.2)

@@ -117,7 +117,7 @@ class Emulator(Printable, storage.Savable, Predictor):
             return []
         labels = np.array(self.runs.labels)[columns[often]]
         return [
-            f"For {share_of(unseen.any(axis=1))} of {what}, the emulator is extrapolating "
+            f"For {share_of(unseen.max(axis=1))} of {what}, the emulator is extrapolating "
             f"{listed(labels)}: every run there failed to give a value. Mend the simulator there, "
             "or leave those outputs out."
         ]

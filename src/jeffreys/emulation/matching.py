@@ -10,7 +10,7 @@ import scipy
 from jeffreys.arrays import Array, Values
 from jeffreys.data import Data, Inputs
 from jeffreys.data.columns import as_numbers
-from jeffreys.data.units import is_rescaled
+from jeffreys.data.units import is_percent, is_rescaled
 from jeffreys.emulation.between import beyond, interpolated
 from jeffreys.emulation.readout import Readout
 from jeffreys.emulation.region import Region
@@ -176,7 +176,9 @@ def check_units(data: Data, runs: Runs) -> None:
     if not any(runs.units):
         return
     for column in np.unique(nearest_outputs(data.inputs, runs)):
-        if (own := runs.units[column]) and is_rescaled(own, data.y_unit or ""):
+        own = runs.units[column]
+        # Plain numbers may be percentages among other observables, but hardly km/m.
+        if own and (data.y_unit or not is_percent(own)) and is_rescaled(own, data.y_unit or ""):
             raise EmulatorError(
                 f"The runs give {runs.labels[column]} in {own}, but y is in "
                 f"{data.y_unit or 'plain numbers'}. Give the data in {own}."

@@ -10,7 +10,7 @@ import numpy as np
 from jeffreys import plots, storage
 from jeffreys.arrays import Array
 from jeffreys.data.columns import as_numbers
-from jeffreys.data.units import required_factor, unit_of
+from jeffreys.data.units import column_units, required_factor, unit_of
 from jeffreys.display import Block, Printable, Table
 from jeffreys.errors import EmulatorError, did_you_mean
 
@@ -120,8 +120,8 @@ class Runs(Printable, storage.Savable):
         self.sd = None if sd is None else self._checked_sd(sd)
 
     def _units_of(self, table: Any) -> list[str | None]:
-        if column_names(table):
-            return [unit_of(table[name]) for name in self.output_names or column_names(table) or ()]
+        if known := column_names(table):
+            return column_units(table, self.output_names or known)
         return [unit_of(table)] * self.outputs.shape[1]
 
     def _check_shapes(self) -> None:

@@ -61,7 +61,7 @@ class Scores:
     def _ceilings(self) -> Array:
         """The ln variances where there are no runs at all."""
         hypers = [process.hyperparameters for process in self.processes]
-        return np.log([hyper.variance + hyper.scatter(0.0) for hyper in hypers])
+        return np.log(np.array([hyper.variance + hyper.scatter(0.0) for hyper in hypers]))
 
     def _each(self, work: Callable[[int], Result], points: int) -> list[Result]:
         """The `work` of each process."""

@@ -38,13 +38,6 @@ def _enough(hyper: Hyperparameters, scatter: Array | float) -> float:
     return max(0.01 * float(np.min(scatter)), 0.1 * JITTER * hyper.variance)
 
 
-def _whole_summary(pivots: Pivots, y: Array, scatter: Array) -> Summary:
-    """From pivots that were found among all the points, and so leave no remainder to speak of."""
-    weighted = pivots.features / np.sqrt(scatter)
-    precision = np.eye(len(weighted)) + weighted @ weighted.T
-    return Summary(pivots.rows, pivots.lower, precision, pivots.features @ (y.T / scatter).T)
-
-
 class InducedProcess(Conditioned):
     """All the points, seen through f at up to `inducing` of them (the FITC approximation).
 
@@ -60,8 +53,9 @@ class InducedProcess(Conditioned):
         mean: Array | float = 0.0,
         inducing: int = MOST_EXACT,
         summary: Summary | None = None,
+        pivots: Pivots | None = None,
     ) -> None:
-        self.inducing, self.summary = inducing, summary
+        self.inducing, self.summary, self._pivots = inducing, summary, pivots
         super().__init__(x, y, hyperparameters, noise, mean)
 
     def saved_arguments(self) -> dict[str, object]:
@@ -78,13 +72,17 @@ class InducedProcess(Conditioned):
         self._mean = Mean(self.x[summary.rows], direct, hyper, self.prior_mean)
         self.summary = summary
 
-    def _summarised(self, y: Array) -> Summary:
+    def _chosen(self) -> Pivots:
         hyper, candidates = self.hyperparameters, spread_rows(len(self.x), self.inducing)
-        pivots = find_pivots(
-            self.x[candidates], hyper, _enough(hyper, self._scatter), len(candidates)
-        )
-        chosen, self._lower = candidates[cast(Pivots, pivots).rows], cast(Pivots, pivots).lower
-        self._cross, rank = hyper.against(self.x[chosen]), len(chosen)
+        enough = _enough(hyper, self._scatter)
+        found = cast(Pivots, find_pivots(self.x[candidates], hyper, enough, len(candidates)))
+        return Pivots(candidates[found.rows], found.lower)
+
+    def _summarised(self, y: Array) -> Summary:
+        # Leverages near 1 need the very features, rounding and all, that predictions will compute.
+        pivots = self._pivots or self._chosen()
+        chosen, self._lower, rank = pivots.rows, pivots.lower, len(pivots.rows)
+        self._cross = self.hyperparameters.against(self.x[chosen])
         precision, pull = np.eye(rank), np.zeros((rank, *y.shape[1:]))
         for rows in self._blocks(len(y)):
             features, remainder = self._features(self.x[rows])
@@ -124,7 +122,8 @@ class InducedProcess(Conditioned):
     def leave_one_out(self, rows: slice | Array = slice(None)) -> tuple[Array, Array]:
         mean, shared, remainder = self._parts(self.x[rows])
         own = remainder + self._scatter[rows]
-        kept = np.maximum(1 - shared / own, own / (own + self.hyperparameters.variance))
+        # Rounding can take a leverage past 1; the size of the excess is then the better guess.
+        kept = np.maximum(np.abs(1 - shared / own), own / (own + self.hyperparameters.variance))
         return ((self.y[rows] - mean).T / kept).T, own / kept
 
 
@@ -196,9 +195,9 @@ def condition(
     The points should be in random order, as evenly spaced rows stand in for them all.
     """
     if FEWEST_INDUCED <= len(x) <= MOST_EXACT:
-        hyper, scatter = hyperparameters, np.broadcast_to(hyperparameters.scatter(noise), len(x))
+        hyper, scatter = hyperparameters, hyperparameters.scatter(noise)
         if pivots := find_pivots(x, hyper, _enough(hyper, scatter), len(x) // 2):
-            return InducedProcess(x, y, hyper, noise, summary=_whole_summary(pivots, y, scatter))
+            return InducedProcess(x, y, hyper, noise, pivots=pivots)
     if len(x) <= MOST_EXACT:
         return Process(x, y, hyperparameters, noise)
     rows = spread_rows(len(x), TRIAL_POINTS)

@@ -23,12 +23,7 @@ def spread_rows(n: int, most: int) -> Array:
 @dataclass(frozen=True)
 class Pivots:
     rows: Array
-    features: Array  # V, (r, n), with K ≈ VᵀV
-
-    @property
-    def lower(self) -> Array:
-        """The Cholesky factor of the chosen points' covariance."""
-        return np.asfortranarray(np.tril(self.features[:, self.rows].T))
+    lower: Array  # the Cholesky factor of their covariance
 
 
 def find_pivots(x: Array, hyper: Hyperparameters, enough: float, most: int) -> Pivots | None:
@@ -59,4 +54,4 @@ def find_pivots(x: Array, hyper: Hyperparameters, enough: float, most: int) -> P
         features[rank : rank + count], rows = new, np.concatenate([rows, chosen])
         left -= np.einsum("ij,ij->j", new, new)
         left[chosen] = 0
-    return Pivots(rows, features[: len(rows)])
+    return Pivots(rows, np.asfortranarray(np.tril(features[: len(rows), rows].T)))
