@@ -55,3 +55,22 @@ def test_data_in_another_unit_than_the_runs_are_refused(tmp_path):
 def test_the_errors_of_runs_are_put_in_their_unit():
     runs = jf.Runs([1, 2], {"r": [1, 2] * u.km, "n": [3, 4]}, sd={"n": [1, 1], "r": [5, 6] * u.m})
     np.testing.assert_allclose(runs.sd, [[0.005, 1], [0.006, 1]])
+
+
+def test_tables_of_runs_bring_the_units_in_their_headers(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    a = np.linspace(1, 2, 8)
+    for name, header, column in (("a", "a", a), ("r", "r [km]", 2 * a), ("sd", "r [m]", a)):
+        np.savetxt(f"{name}.csv", column, header=header, comments="")
+    section = {"design": "a.csv", "outputs": "r.csv", "sd": "sd.csv", "validation": False}
+    for runs in (
+        jf.run_study({"emulators": {"e": section}}).emulators["e"].runs,
+        jf.Runs(jf.read_table("a.csv"), jf.read_table("r.csv"), sd=jf.read_table("sd.csv")),
+    ):
+        assert runs.units == ("km",)
+        np.testing.assert_allclose(runs.sd[:, 0], a / 1000)
+
+
+def test_plain_data_serve_for_outputs_in_percent():
+    emulator = jf.emulate(jf.simulate(lambda a: a * u.percent, PRIORS, 8, seed=1))
+    assert jf.history_match(emulator, PRIORS, jf.Data(y=[1.5], sigma=0.1), seed=1).share > 0.5

@@ -1,11 +1,21 @@
 """Turn what users hand over into columns of doubles, or say why it cannot be done."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from jeffreys.arrays import Array
 from jeffreys.errors import DataError
+
+
+def is_table(values: Any) -> bool:
+    """Whether it is a dict, a data frame, or a table of astropy's or of ours."""
+    return isinstance(values, Mapping) or hasattr(values, "columns")
+
+
+def keys_of(table: Any) -> list[Any]:
+    return list(table.keys() if hasattr(table, "keys") else table.columns)
 
 
 def unmasked(values: Any) -> Array:

@@ -8,18 +8,13 @@ from typing import Any, Self
 import numpy as np
 
 from jeffreys.arrays import Array
-from jeffreys.data.columns import as_numbers, require
-from jeffreys.data.units import in_unit, required_factor, unit_of
+from jeffreys.data.columns import as_numbers, is_table, keys_of, require
+from jeffreys.data.units import column_units, in_unit, required_factor, unit_of
 from jeffreys.errors import DataError, did_you_mean
 
 
-def _is_table(x: Any) -> bool:
-    return isinstance(x, Mapping) or hasattr(x, "columns")
-
-
 def _named_columns(table: Any) -> dict[str, Any]:
-    names = table.keys() if hasattr(table, "keys") else table.columns
-    return {str(name): table[name] for name in names}
+    return {str(name): table[name] for name in keys_of(table)}
 
 
 def _numbers_or_text(values: Any, name: str, as_text: str = "US") -> Array:
@@ -38,11 +33,8 @@ def _units(columns: Mapping[str, Any]) -> dict[str, str]:
 
 
 def _stated_units(table: Any) -> dict[str, str]:
-    """Those of astropy's columns, or those that `read_table` found."""
-    stated = getattr(table, "units", None)
-    if isinstance(stated, Mapping):
-        return {name: unit for name, unit in stated.items() if unit}
-    return _units(_named_columns(table))
+    pairs = zip(names := keys_of(table), column_units(table, names), strict=True)
+    return {str(name): unit for name, unit in pairs if unit}
 
 
 def _same_length(columns: Mapping[str, Any], size: int | None) -> dict[str, Array]:
@@ -118,7 +110,7 @@ class Inputs:
     ) -> Self:
         """Check and copy a user's x. Named columns may have gaps; an array may not."""
         units = dict(units or {})
-        if x is not None and _is_table(x):
+        if x is not None and is_table(x):
             units |= _units(x := _named_columns(x))
             x = _same_length(x, size)
             size = next((len(column) for column in x.values()), size)
@@ -144,7 +136,7 @@ class Inputs:
         """New points, given in the form that x had, or by column name. None stands for these."""
         if x_new is None or isinstance(x_new, Inputs):
             return x_new or self
-        if _is_table(x_new):
+        if is_table(x_new):
             columns = _same_length(self._converted(x_new), None)
             return self._like_table(columns, _stated_units(x_new) | dict(self.units))
         x = _numbers_or_text(in_unit(x_new, self.unit("x"), "x"), "x")

@@ -4,6 +4,7 @@ import functools
 import math
 import re
 import warnings
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,12 @@ def unit_of(values: Any) -> str | None:
     """The unit of an astropy quantity or column. What pandas calls `unit` is something else."""
     unit = getattr(values, "unit", None)
     return (str(unit) or None) if hasattr(unit, "is_equivalent") else None
+
+
+def column_units(table: Any, names: Iterable[str]) -> list[str | None]:
+    """Those of astropy's columns, or those that `read_table` found."""
+    stated = getattr(table, "units", None)
+    return [stated.get(n) if isinstance(stated, Mapping) else unit_of(table[n]) for n in names]
 
 
 def in_unit(values: Any, unit: str | None, name: str) -> Any:

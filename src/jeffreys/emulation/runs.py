@@ -1,7 +1,7 @@
 """A simulator's inputs and outputs, one run a row, checked once."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from jeffreys import plots, storage
 from jeffreys.arrays import Array
-from jeffreys.data.columns import as_numbers
+from jeffreys.data.columns import as_numbers, is_table, keys_of
 from jeffreys.data.units import column_units, required_factor, unit_of
 from jeffreys.display import Block, Printable, Table
 from jeffreys.errors import EmulatorError, did_you_mean
@@ -17,9 +17,9 @@ from jeffreys.errors import EmulatorError, did_you_mean
 
 def column_names(table: Any) -> list[str] | None:
     """The names in a dict, data frame, astropy table or record array. None for a plain array."""
-    names = table if isinstance(table, Mapping) else getattr(table, "columns", None)
-    if names is None:
-        names = getattr(getattr(table, "dtype", None), "names", None)
+    names = (
+        keys_of(table) if is_table(table) else getattr(getattr(table, "dtype", 0), "names", None)
+    )
     if names is None or not all(isinstance(name, str) for name in names):
         return None
     return list(names)

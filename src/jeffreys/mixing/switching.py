@@ -8,7 +8,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from jeffreys.arrays import Array, Values, blocks, count_sets, take_sets
+from jeffreys.arrays import Array, Values, blocks, count_sets, resampled, take_sets
 from jeffreys.data import Inputs
 from jeffreys.errors import OptionError, PriorError, did_you_mean
 from jeffreys.fitting import Band, Fit
@@ -81,10 +81,7 @@ class Switching(Candidate):
             shape <= FAILED and fit.ess / len(weights) / (weights @ weights) >= LEAST_EFFECTIVE
         ):
             return _settled(fit_rows(fit.model, fit.data, training, fit.options)).forecast(test)
-        picks = np.searchsorted(
-            weights.cumsum(), (np.arange(FORECAST_DRAWS) + 0.5) / FORECAST_DRAWS
-        )
-        return self._forecast(take_sets(fit.values, picks), test)
+        return self._forecast(take_sets(fit.values, resampled(weights, FORECAST_DRAWS)), test)
 
     @property
     def fits(self) -> dict[str, Fit]:

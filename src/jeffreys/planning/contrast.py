@@ -12,7 +12,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jeffreys.arrays import Array
+from jeffreys.arrays import Array, resampled
 from jeffreys.planning.beliefs import Belief
 from jeffreys.planning.cells import split
 from jeffreys.planning.search import Criterion
@@ -29,8 +29,7 @@ def short_list(gain: Array, cost: Array, chosen: Array) -> Array:
     """Those already chosen, the best alone, and others spread out in proportion to their worth."""
     if len(gain) <= SHORT_LIST:
         return np.arange(len(gain))
-    worth = ((gain + 0.05 * gain.max() + 1e-12) / cost).cumsum()
-    spread = worth.searchsorted((np.arange(SHORT_LIST) + 0.5) / SHORT_LIST * worth[-1])
+    spread = resampled((gain + 0.05 * gain.max() + 1e-12) / cost, SHORT_LIST)
     taken = np.argsort(-chosen, kind="stable")[: min(SHORT_LIST, np.count_nonzero(chosen))]
     return np.unique([*taken, gain.argmax(), (gain / cost).argmax(), *spread])
 
@@ -40,8 +39,7 @@ def _spread_out(belief: Belief, count: int, rng: np.random.Generator) -> Array:
     order = np.arange(len(belief))
     if belief.names:
         order = np.concatenate(split(belief.quantities, min(count, len(belief))))
-    places = (np.arange(count) + rng.random()) / count
-    return order[belief.weights[order].cumsum()[:-1].searchsorted(places)]
+    return order[resampled(belief.weights[order], count, rng.random())]
 
 
 def _overlaps(mean: Array, variance: Array, trials: Array, discrete: bool, out: Array) -> None:

@@ -14,7 +14,7 @@ import jeffreys as jf
 from jeffreys import campaigns
 from jeffreys.arrays import Array
 from jeffreys.data import Data, Inputs
-from jeffreys.data.units import conversion, required_factor, setting_in_unit
+from jeffreys.data.units import column_units, conversion, required_factor, setting_in_unit
 from jeffreys.errors import DataError, EmulatorError, PriorError
 from jeffreys.predictors import resolve_setting
 from jeffreys.priors import JointPrior
@@ -97,9 +97,9 @@ class Files:
         """A design table and an output table. A gap in the outputs is a failure."""
         assert spec.design and spec.outputs
         design = _run_rows(self.table(spec.design))
-        outputs, sd = self._results(spec.outputs, design), None
+        (outputs, units), sd = self._results(spec.outputs, design), None
         if spec.sd:
-            errors = self._results(spec.sd, design)
+            errors, own = self._results(spec.sd, design)
             same_names = sorted(errors.names) == sorted(outputs.names)
             if not same_names and _is_named(errors) and _is_named(outputs):
                 raise EmulatorError(
@@ -108,8 +108,12 @@ class Files:
                 )
             order = [errors.names.index(n) for n in outputs.names] if same_names else slice(None)
             sd = errors.values[:, order]
+            for column, (stated, unit) in enumerate(zip(np.array(own)[order], units, strict=False)):
+                if stated and unit:
+                    sd[:, column] *= required_factor(stated, unit, spec.sd.file, differences=True)
         names = [matrix.names if _is_named(matrix) else None for matrix in (design, outputs)]
-        return jf.Runs(design.values, outputs.values, names[0], sd, names[1], self.points(spec.x).x)
+        x = self.points(spec.x).x
+        return jf.Runs(design.values, outputs.values, names[0], sd, names[1], x, units=units)
 
     def stored_runs(self, spec: schema.Emulator) -> "jf.Runs":
         """A store's runs, on the section's grid if it gives one."""
@@ -125,14 +129,15 @@ class Files:
         """The priors that a store's runs were drawn from."""
         return dict(campaigns.read_header(self.path(store)).get("written", {}))
 
-    def _results(self, spec: schema.TableFile, design: Matrix) -> Matrix:
-        """One row for each of the design's: by label where both tables have labels."""
+    def _results(self, spec: schema.TableFile, design: Matrix) -> tuple[Matrix, list[str | None]]:
+        """One row for each of the design's, by label where both have labels; and the units."""
         table = self.table(spec)
         if len(table) != len(design.values):  # a run that failed wholly is a row of bare commas
             table = self.table(spec, keep_empty_rows=True)
         found = _run_rows(table, allow_missing=True)
+        units = column_units(table, found.names)
         if not (found.labels and design.labels) or found.labels == design.labels:
-            return found
+            return found, units
         rows = {label: row for row, label in enumerate(found.labels)}
         if len(rows) < len(found.labels) or sorted(rows) != sorted(design.labels):
             odd = sorted(set(rows) ^ set(design.labels))
@@ -141,7 +146,8 @@ class Files:
                 f"The rows of {spec.file} are not those of the design. {cause} "
                 "Give each run one row in both."
             )
-        return Matrix(found.values[[rows[n] for n in design.labels]], found.names, design.labels)
+        values = found.values[[rows[label] for label in design.labels]]
+        return Matrix(values, found.names, design.labels), units
 
     def ranges(self, spec: schema.TableFile) -> dict[str, str]:
         """Uniform priors from a table of lowest and highest values, either way round."""
