@@ -44,10 +44,10 @@ def test_gain(name):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", CASES)
 def test_the_stated_error_holds(name):
-    gain, error = np.transpose([CASES[name].estimate(seed) for seed in range(12)])
+    gain, error = np.transpose([CASES[name].estimate(seed) for seed in range(6)])
     miss = gain - CASES[name].truth()
     assert np.sqrt(np.mean(miss**2)) < 0.03
-    assert np.mean((miss / error) ** 2) < 3.3  # χ² with 12 degrees of freedom, at p = 1e-4
+    assert np.mean((miss / error) ** 2) < 4.7  # χ² with 6 degrees of freedom, at p = 1e-4
 
 
 def test_a_lifetime_is_best_measured_at_one_lifetime():

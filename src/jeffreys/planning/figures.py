@@ -13,6 +13,18 @@ from jeffreys.plots.canvas import given_axes, new_figure, styled
 from jeffreys.plots.curves import draw_curve, draw_points
 
 MOST_NAMED, MOST_MARKED = 30, 12
+NEAR = 0.04  # the share of the axis within which two labels would overlap
+
+
+def _mark_repeats(
+    ax: plots.Axes, places: Array, heights: Array, counts: Array, near: float
+) -> None:
+    """Points that are `near` each other get one label."""
+    order = places.argsort()
+    for rows in np.split(order, np.flatnonzero(np.diff(places[order]) >= near) + 1):
+        if (count := counts[rows].sum()) > 1:
+            place = places[rows].mean(), heights[rows].max()
+            ax.annotate(f"×{count}", place, (0, 8), textcoords="offset points", size=8, ha="center")
 
 
 class Figures(Record):
@@ -75,17 +87,8 @@ class Figures(Record):
         bars = np.sqrt(errors.covariance.variances()) if errors.covariance else None
         bars = bars if errors.low is None else np.array([errors.low, errors.high])
         draw_points(ax, plots.Points(places[rows], heights, bars, label="chosen"))
-        for row, height in zip(rows, np.asarray(heights), strict=True):
-            if counts[row] > 1 and len(rows) <= MOST_MARKED:
-                place = places[row], height
-                ax.annotate(
-                    f"×{counts[row]}",
-                    place,
-                    (0, 8),
-                    textcoords="offset points",
-                    size=8,
-                    ha="center",
-                )
+        if len(rows) <= MOST_MARKED:
+            _mark_repeats(ax, places[rows], heights, counts[rows], NEAR * np.ptp(places) * joined)
         if not joined and 0 < 1000 * median.min() < median.max():  # observables of all sizes
             ax.set_yscale("log")
         ax.margins(y=0.1)

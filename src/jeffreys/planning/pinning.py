@@ -22,14 +22,14 @@ RESULTS = 4096  # that are simulated for a batch
 MOST_DOUBT = 0.06  # nats
 
 
-def _coordinates(belief: Belief, points: Array) -> list[int] | None:
+def _coordinates(belief: Belief, points: Array) -> Array | None:
     """For each of the goal's quantities, the coordinate of which it is a monotonic function."""
     steps = [
         np.diff(belief.quantities[column.argsort()][:, belief.target], axis=0)
         for column in points.T
     ]
     follows = np.array([(step >= 0).all(axis=0) | (step <= 0).all(axis=0) for step in steps])
-    return follows.argmax(axis=0).tolist() if follows.any(axis=0).all() else None
+    return follows.argmax(axis=0) if follows.any(axis=0).all() else None
 
 
 @dataclass(frozen=True, eq=False)

@@ -116,14 +116,24 @@ class Planner:
             counts = alone
         proposals = self._with_others(counts, limits)
         # Neither score sees all of a correlated error of unknown size, which the single gains do.
-        if clear and self._misleading and not any(own[best] for own in proposals):
+        trusted = proposals if self._independent else [counts]
+        if clear and self._misleading and not any(own[best] for own in trusted):
             proposals.append(fill(self._criterion, limits, alone)[1])
-        if len(proposals) == 1:
+        if len(proposals := list({own.tobytes(): own for own in proposals}.values())) == 1:
             return proposals[0]
-        # The favourite yields only to a set that is better by more than the forecasts' noise.
+        # A favourite yields only to a set that is better by more than the forecasts' noise.
+        favoured = self._independent or not self._misleading
         first, *others = (self.forecast(own, quick=True) for own in proposals)
-        leads = [o.gain - first.gain - np.hypot(o.gain_error, first.gain_error) for o in others]
+        leads = [
+            o.gain - first.gain - favoured * np.hypot(o.gain_error, first.gain_error)
+            for o in others
+        ]
         return proposals[np.argmax([0, *leads])]
+
+    @property
+    def _independent(self) -> bool:
+        """Whether measurements share no error, as the score of pairs supposes."""
+        return not any(linear.errors.shared.any() for linear in self._linear)
 
     @cached_property
     def _misleading(self) -> bool:
@@ -149,8 +159,7 @@ class Planner:
         better = after - before > min(CLEARLY_BETTER * abs(after), MISLEADING)
         if np.array_equal(other, counts) or not (better or self._misleading):
             return [counts]
-        independent = not any(linear.errors.shared.any() for linear in self._linear)
-        return [other, counts] if better and independent else [counts, other]
+        return [other, counts] if better and self._independent else [counts, other]
 
     def forecast(
         self, counts: Array, factor: float = 1.0, quick: bool = False, gain: bool = True
