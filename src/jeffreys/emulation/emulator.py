@@ -26,6 +26,7 @@ from jeffreys.emulation.wild import WILD_REMEDY, wild_doubts, wild_rows
 from jeffreys.errors import EmulatorError, OptionError, did_you_mean
 from jeffreys.gp.large import NeighbourProcess
 from jeffreys.gp.pivots import spread_rows
+from jeffreys.parallel.threads import steady_blas
 from jeffreys.predictors import Caller, Curve, ErrorField, Predictor
 from jeffreys.priors import JointPrior
 
@@ -71,6 +72,7 @@ class Emulator(Printable, storage.Savable, Predictor):
     def region(self) -> Region:
         return self.response.region
 
+    @steady_blas()
     def predict(self, theta: Any, x: Any = None) -> Emulated:
         """The outputs at parameter sets: (k, p), one set, or a dict or table of named columns.
 
