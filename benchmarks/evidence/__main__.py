@@ -15,12 +15,13 @@ from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
 import jeffreys as jf
+from benchmarks.evidence.further import FURTHER
 from benchmarks.evidence.peers import PEERS, peer_result
 from benchmarks.evidence.problems import SUITE
 from benchmarks.evidence.tuning import TUNING
 from benchmarks.evidence.unseen import UNSEEN
 
-SETS = {"suite": SUITE, "tuning": TUNING, "unseen": UNSEEN}
+SETS = {"suite": SUITE, "tuning": TUNING | FURTHER, "unseen": UNSEEN}
 RESULTS = Path(__file__).parents[1] / "results"
 
 

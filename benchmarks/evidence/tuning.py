@@ -161,6 +161,21 @@ def sloppy(free, fixed, width, seed=0):
     return boxed(log_density, free + fixed, 1, free * np.log(2))
 
 
+def sloppy_pair(free, fixed, width, share):
+    """Two such sheets of different shapes, one for each sign of the last parameter."""
+    upper, lower = sloppy(free, fixed, width), sloppy(free, fixed, 1.5 * width, seed=1)
+
+    def log_density(x):
+        folded = np.column_stack([x[:, :-1], 2 * np.abs(x[:, -1]) - 1])
+        return np.where(
+            x[:, -1] > 0,
+            upper.log_likelihood(folded) + np.log(2 * share),
+            lower.log_likelihood(folded) + np.log(2 - 2 * share),
+        )
+
+    return boxed(log_density, free + fixed, 1, free * np.log(2))
+
+
 def thin_shell(dim, width):
     area = 2 * np.pi ** (dim / 2) / special.gamma(dim / 2) * stats.norm(3, width).moment(dim - 1)
 
@@ -199,5 +214,7 @@ TUNING = {
     "sloppy-6": lambda: sloppy(4, 2, 0.005),
     "sloppy-12": lambda: sloppy(8, 4, 0.01),
     "sloppy-24": lambda: sloppy(16, 8, 0.02),
+    "sloppy-pair-6": lambda: sloppy_pair(4, 2, 0.005, 0.7),
+    "sloppy-pair-12": lambda: sloppy_pair(8, 4, 0.01, 0.98),
     "thin-shell-5": lambda: thin_shell(5, 0.02),
 }

@@ -1,175 +1,193 @@
-"""Integrals written after the engine was tuned.
+"""Integrals written after the engine was last tuned. None has shaped it."""
 
-One has shaped it since: student-pair-5 showed that the sieve for hidden peaks assumed normal tails.
-"""
+from itertools import permutations
 
 import numpy as np
 from scipy import integrate, special, stats
 
-from benchmarks.evidence.problems import LOG_2PI, Problem
+from benchmarks.evidence.problems import Problem
 from benchmarks.evidence.tuning import boxed, log_normal, turned
 
 
-def wave(dim):
-    """A ridge that follows a sine, which no polynomial straightens."""
+def arc(dim):
+    """Two thirds of a thin circle."""
 
     def log_density(x):
-        ridge = log_normal(x[:, :1], 0, 2) + log_normal(x[:, 1:2], 2 * np.sin(1.5 * x[:, :1]), 0.1)
-        return ridge + log_normal(x[:, 2:], 0, 0.5)
+        radius = np.hypot(x[:, 0], x[:, 1])
+        around = 2 * x[:, 0] / radius - np.log(2 * np.pi * special.i0(2) * radius)
+        return around + log_normal(radius[:, None], 4, 0.04) + log_normal(x[:, 2:], 0, 0.2)
 
-    return turned(log_density, dim, 16, seed=11)
-
-
-def helix():
-    def log_density(x):
-        t = x[:, :1]
-        return log_normal(t, 0, 1.5) + log_normal(
-            x[:, 1:], np.hstack([np.cos(2 * t), np.sin(2 * t)]), 0.08
-        )
-
-    return turned(log_density, 3, 12, seed=12)
+    return turned(log_density, dim, 9, seed=31)
 
 
-def parabolas(dim):
-    """Each coordinate follows the square of the one before, in threes."""
+def chain(dim):
+    """Each coordinate follows a saturating function of the one before."""
 
     def log_density(x):
-        a, b, c = x[:, ::3], x[:, 1::3], x[:, 2::3]
-        return log_normal(a, 0.5, 0.5) + log_normal(b, a**2, 0.1) + log_normal(c, 0.3 * b**2, 0.1)
+        return log_normal(x[:, :1]) + log_normal(x[:, 1:], 1.2 * np.tanh(x[:, :-1]) - 0.3, 0.25)
 
-    return turned(log_density, dim, 25, seed=13)
-
-
-def student_product(dim):
-    scales = np.geomspace(0.05, 0.5, dim)
-    return turned(lambda x: stats.t.logpdf(x, 4, scale=scales).sum(axis=1), dim, 60, seed=14)
+    return turned(log_density, dim, 12, seed=32)
 
 
-def student_pair(dim):
-    """Two heavy-tailed peaks, the narrower the heavier."""
-    wide = stats.multivariate_t(np.full(dim, -1.5), 0.3 * np.eye(dim), df=5)
-    narrow = stats.multivariate_t(np.full(dim, 2.0), 0.01 * np.eye(dim), df=5)
+def ratios(free, fixed):
+    """The last few parameters must match ratios of products of the others."""
+    top, bottom = np.random.default_rng(33).normal(0, 0.5, (2, free, fixed))
 
     def log_density(x):
-        return np.atleast_1d(
-            np.logaddexp(wide.logpdf(x) + np.log(0.3), narrow.logpdf(x) + np.log(0.7))
-        )
+        loose = x[:, :free]
+        wanted = 0.12 * (loose @ top) * loose[:, :fixed] / (1 + (loose @ bottom) ** 2)
+        return log_normal(x[:, free:], wanted, 0.012)
 
-    return turned(log_density, dim, 30, seed=15)
+    return boxed(log_density, free + fixed, 1, free * np.log(2))
 
 
-def brick(dim):
-    """A rotated box that is 200 times as likely as its surroundings, which are normal."""
-    sides = np.geomspace(0.4, 1.5, dim)
-    mass = np.log1p(199 * special.erf(sides / np.sqrt(2)).prod())
-
+def two_funnels(dim):
     def log_density(x):
-        return log_normal(x) + np.log(200) * (np.abs(x) < sides).all(axis=1) - mass
+        scales = np.exp(0.6 * np.tile(x[:, :2], dim // 2 - 1))
+        return log_normal(x[:, :2]) + log_normal(x[:, 2:], 0, scales)
 
-    return turned(log_density, dim, 9, seed=16)
+    return turned(log_density, dim, 70, seed=34)
 
 
-def simplex(dim):
-    alpha = np.linspace(1, 4, dim + 1)
+def centred_groups(count):
+    """Group means about a common one, with an unknown spread that the data allow to be zero."""
+    errors = np.linspace(0.8, 1.6, count)
+    means = np.random.default_rng(35).normal(0, np.hypot(1.5, errors))
 
     def log_likelihood(x):
-        whole = np.column_stack([x, 1 - x.sum(axis=1)])
-        return np.where(
-            whole[:, -1] > 0, special.xlogy(alpha - 1, np.abs(whole)).sum(axis=1), -np.inf
-        )
+        return log_normal(x[:, 2:], x[:, 1:2], x[:, :1]) + log_normal(means, x[:, 2:], errors)
 
-    log_z = special.gammaln(alpha).sum() - special.gammaln(alpha.sum())
-    return Problem(np.zeros(dim), np.ones(dim), log_likelihood, log_z)
+    def at(spread):
+        sd = np.hypot(spread, errors)
+        precision = (sd**-2).sum()
+        middle = means @ sd**-2 / precision
+        return np.exp(log_normal(means, middle, sd)) * np.sqrt(2 * np.pi / precision)
 
-
-def correlated_corner(dim):
-    """With every correlation ½, an orthant holds 1/(d + 1) of a normal density."""
-    shape = stats.multivariate_normal(np.zeros(dim), 0.005 * (np.eye(dim) + 1))
-    return Problem(
-        np.zeros(dim), np.ones(dim), lambda x: np.atleast_1d(shape.logpdf(x)), -np.log(dim + 1)
-    )
+    low, high = np.append(0, np.full(count + 1, -15.0)), np.append(6, np.full(count + 1, 15.0))
+    log_z = np.log(integrate.quad(at, 0, 6, epsabs=0)[0]) - np.log(high - low).sum()
+    return Problem(low, high, log_likelihood, log_z)
 
 
-def cross(dim):
-    """Two long ridges through one centre."""
-    one, other = np.full(dim, 0.05), np.full(dim, 0.05)
-    one[0] = other[1] = 2
+def mixed_tails(dim):
+    def log_density(x):
+        terms = stats.t.logpdf(x[:, ::3], 2.5, scale=0.1) - np.abs(x[:, 1::3]) - np.log(2)
+        return (terms + stats.logistic.logpdf(x[:, 2::3], scale=0.02)).sum(axis=1)
+
+    return turned(log_density, dim, 80, seed=36)
+
+
+def lognormals(dim):
+    return turned(lambda x: stats.lognorm.logpdf(x, 0.5).sum(axis=1), dim, 25, seed=37)
+
+
+def chequers(dim):
+    """A normal density, nine times as high in two opposite quadrants."""
 
     def log_density(x):
-        return np.logaddexp(log_normal(x, 0, one), log_normal(x, 0, other)) - np.log(2)
+        return log_normal(x) + np.log(np.where(x[:, 0] * x[:, 1] > 0, 1.8, 0.2))
 
-    return turned(log_density, dim, 14, seed=17)
-
-
-def flat_top(dim):
-    constant = dim * np.log(2 * special.gamma(1 + 1 / 8))
-    return turned(lambda x: -(x**8).sum(axis=1) - constant, dim, 8, seed=18)
+    return turned(log_density, dim, 9, seed=38)
 
 
-def hollow(dim):
-    """A normal density with its middle forbidden."""
-    outside = stats.chi2.logsf(2 * dim, dim)
-
-    def log_density(x):
-        return np.where((x**2).sum(axis=1) > 2 * dim, log_normal(x) - outside, -np.inf)
-
-    return turned(log_density, dim, 10, seed=19)
-
-
-def product_of_two(dim):
-    """The data fix only the product of the first two parameters: two hyperbolas."""
-
+def sorted_corner(dim):
     def log_likelihood(x):
-        return log_normal(x[:, :1] * x[:, 1:2], 1, 0.03) + log_normal(x[:, 2:], 0, 0.3)
+        rising = (np.diff(x, axis=1) > 0).all(axis=1)
+        return np.where(rising, (np.log(20) - 20 * x).sum(axis=1), -np.inf)
 
-    def strip(a):
-        return special.ndtr((5 * a - 1) / 0.03) / a
-
-    mass = 2 * integrate.quad(strip, 0.1, 5, points=[0.17, 0.2, 0.23])[0]
-    return boxed(log_likelihood, dim, 5, np.log(mass))
+    return Problem(np.zeros(dim), np.ones(dim), log_likelihood, -special.gammaln(dim + 1))
 
 
-def flock(dim, count):
-    """Peaks with axes of their own, whose widths differ fivefold; the narrowest is the heaviest."""
-    rng = np.random.default_rng(20)
-    centres, widths = rng.uniform(-5, 5, (count, dim)), np.geomspace(0.15, 0.75, count)
-    frames = [
-        stats.ortho_group.rvs(dim, random_state=rng) / (w * np.geomspace(0.7, 1.4, dim))
-        for w in widths
+def cone(dim):
+    """A normal density, allowed only within 30° of one direction."""
+    share = special.betainc((dim - 1) / 2, 0.5, 0.25) / 2
+
+    def log_density(x):
+        inside = x[:, 0] > np.sqrt(0.75) * np.linalg.norm(x, axis=1)
+        return np.where(inside, log_normal(x) - np.log(share), -np.inf)
+
+    return turned(log_density, dim, 8, seed=39)
+
+
+def two_bananas(dim):
+    """Far apart, bent in different planes, and of masses 0.85 and 0.15."""
+
+    def one(x, width):
+        bent = log_normal(x[:, :1], 0, 0.8) + log_normal(x[:, 1:2], 0.5 * x[:, :1] ** 2, width)
+        return bent + log_normal(x[:, 2:], 0, 0.4)
+
+    def log_density(x):
+        return np.logaddexp(one(x + 3, 0.1) + np.log(0.85), one(x[:, ::-1] - 3, 0.2) + np.log(0.15))
+
+    return turned(log_density, dim, 20, seed=40)
+
+
+def students(dim, count):
+    """Heavy-tailed peaks whose widths differ threefold, with masses in no order."""
+    rng = np.random.default_rng(41)
+    masses = np.log(rng.dirichlet(np.full(count, 2)))
+    peaks = [
+        stats.multivariate_t(rng.uniform(-4, 4, dim), width**2 * np.eye(dim), df=6)
+        for width in np.geomspace(0.12, 0.36, count)
     ]
-    masses = special.log_softmax(-0.5 * np.arange(count)) + np.linalg.slogdet(frames)[1]
 
     def log_density(x):
-        peaks = zip(centres, frames, masses - dim / 2 * LOG_2PI, strict=True)
-        return np.logaddexp.reduce(
-            [m - 0.5 * (((x - c) @ f) ** 2).sum(axis=1) for c, f, m in peaks]
-        )
+        terms = [np.atleast_1d(peak.logpdf(x)) for peak in peaks]
+        return special.logsumexp(terms + masses[:, None], axis=0)
 
     return boxed(log_density, dim, 10)
 
 
-def skewed(dim):
-    return turned(
-        lambda x: log_normal(x) + special.log_ndtr(4 * x).sum(axis=1) + dim * np.log(2),
-        dim,
-        12,
-        seed=21,
-    )
+def torus(dim):
+    """The surface of a doughnut."""
+
+    def log_density(x):
+        radius = np.hypot(x[:, 0], x[:, 1])
+        tube = np.hypot(radius - 3, x[:, 2])
+        surface = log_normal(tube[:, None], 1, 0.05) - np.log(4 * np.pi**2 * radius * tube)
+        return surface + log_normal(x[:, 3:], 0, 0.3)
+
+    return turned(log_density, dim, 7, seed=42)
+
+
+def three_lines():
+    """Each line's height, place and width can be any line's, though their priors differ."""
+    lines = np.array([[3.0, 2, 0.4], [1.5, 5, 0.9], [4, 8, 0.6]])
+    centres = [lines[list(order)].ravel() for order in permutations(range(3))]
+    high, widths = np.array([5.0, 10, 1, 20, 10, 2, 50, 12, 5]), np.tile([0.05, 0.02, 0.015], 3)
+
+    def log_likelihood(x):
+        return special.logsumexp([log_normal(x, centre, widths) for centre in centres], axis=0)
+
+    return Problem(np.zeros(9), high, log_likelihood, np.log(6 / high.prod()))
+
+
+def pressed_pairs(dim):
+    """Correlated pairs, each centred on a corner of its square."""
+    links = np.linspace(-0.9, 0.95, dim // 2)
+
+    def log_likelihood(x):
+        first, second = x[:, ::2], x[:, 1::2]
+        rest = log_normal(second, links * first, 0.1 * np.sqrt(1 - links**2))
+        return log_normal(first, 0, 0.1) + rest
+
+    log_z = np.log(0.25 + np.arcsin(links) / (2 * np.pi)).sum()
+    return Problem(np.zeros(dim), np.ones(dim), log_likelihood, log_z)
 
 
 UNSEEN = {
-    "wave-6": lambda: wave(6),
-    "helix-3": helix,
-    "parabolas-6": lambda: parabolas(6),
-    "student-product-12": lambda: student_product(12),
-    "student-pair-5": lambda: student_pair(5),
-    "brick-7": lambda: brick(7),
-    "simplex-6": lambda: simplex(6),
-    "correlated-corner-10": lambda: correlated_corner(10),
-    "cross-5": lambda: cross(5),
-    "flat-top-14": lambda: flat_top(14),
-    "hollow-4": lambda: hollow(4),
-    "product-of-two-4": lambda: product_of_two(4),
-    "flock-5": lambda: flock(5, 5),
-    "skewed-24": lambda: skewed(24),
+    "arc-5": lambda: arc(5),
+    "chain-9": lambda: chain(9),
+    "ratios-14": lambda: ratios(10, 4),
+    "two-funnels-12": lambda: two_funnels(12),
+    "centred-groups-10": lambda: centred_groups(8),
+    "mixed-tails-9": lambda: mixed_tails(9),
+    "lognormals-16": lambda: lognormals(16),
+    "chequers-6": lambda: chequers(6),
+    "sorted-corner-7": lambda: sorted_corner(7),
+    "cone-7": lambda: cone(7),
+    "two-bananas-6": lambda: two_bananas(6),
+    "students-7": lambda: students(7, 5),
+    "torus-5": lambda: torus(5),
+    "three-lines-9": three_lines,
+    "pressed-pairs-20": lambda: pressed_pairs(20),
 }

@@ -4,15 +4,13 @@ import numpy as np
 import pytest
 from scipy import special
 
-from benchmarks.evidence.__main__ import measure, solve
+from benchmarks.evidence.__main__ import SETS, measure, solve
 from benchmarks.evidence.problems import SUITE, Problem
-from benchmarks.evidence.tuning import TUNING, log_normal
-from benchmarks.evidence.unseen import UNSEEN
+from benchmarks.evidence.tuning import log_normal
 
-PROBLEMS = SUITE | TUNING | UNSEEN
+PROBLEMS = SUITE | SETS["tuning"] | SETS["unseen"]
 QUICK = ["gaussian-10", "sinusoid-4", "shells-5", "spike-8", "funnel-10", "banana-8"]
 QUICK += ["cauchy-product-8", "nested-peaks-10", "uneven-modes-8", "terraces-5", "orthant-8"]
-QUICK += ["sloppy-6"]
 
 
 def solved(name, **options):
@@ -61,6 +59,13 @@ def test_peaks_cut_by_walls_have_their_share():
     # Eight whole peaks, eight halves and two quarters.
     wanted = np.repeat([1, 0.5, 0.25], [8, 8, 2]) / 12.5
     assert (np.abs(masses - wanted) < 4 * errors).all() and (errors < 0.1 * wanted).all()
+
+
+def test_two_curved_sheets_have_their_shares():
+    result = solved("sloppy-pair-6")
+    heavier, upper = result.modes[0], result.samples["p5"] > 0
+    assert len(result.modes) == 2 and abs(heavier.mass - 0.7) < 4 * heavier.mass_error
+    assert upper.mean() == pytest.approx(heavier.mass, abs=4 * np.sqrt(0.21 / len(upper)))
 
 
 def test_the_information_gained():

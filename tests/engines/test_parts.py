@@ -131,7 +131,7 @@ def test_a_flows_gradients(flow, rng):
 
 
 def test_leaning_on_chains_gives_the_evidence_too(rng, monkeypatch):
-    monkeypatch.setattr(settling.Settling, "run", lambda self, picture, *_: self._lean(picture))
+    monkeypatch.setattr(settling.Settling, "scouted", lambda self, first, _: self._lean(first))
     cube = Target(5, lambda z: np.where((np.abs(z) < 1).all(axis=1), 0.0, -np.inf))
     result = integrate(cube, Limits(progress=False), rng)
     assert result.reliable and abs(result.log_z - 5 * np.log(0.682689)) < 4 * result.log_z_error

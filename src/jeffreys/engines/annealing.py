@@ -10,11 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from jeffreys.arrays import Array
+from jeffreys.densities import log_sum
 from jeffreys.engines.chains import Chains, Pace
 from jeffreys.engines.learning import refit, split
 from jeffreys.engines.meter import Meter
 from jeffreys.engines.mixture import Mixture
-from jeffreys.engines.weighted import Cloud, Estimate, effective_size, log_sum, pick, shares, thin
+from jeffreys.engines.weighted import Cloud, Estimate, effective_size, pick, shares, thin
 
 KEPT = 0.3  # the share of the effective sample that survives a rise in β
 KEPT_BEYOND = 0.1

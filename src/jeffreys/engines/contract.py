@@ -13,8 +13,8 @@ class Target:
     `log_likelihood` maps (n, dim) to (n,) values, each finite or -inf. `residuals`, if given, maps
     (n, dim) to (n, m) with ln L = constant − ½|r|²; a row that is not finite is forbidden.
     `periodic` marks the coordinates where Φ(z) wraps on (0, 1), and `discrete` those in which the
-    likelihood is a step function. `exchanged`, if given, maps (n, dim) points and (n, dim) orders to
-    the points at which the model's own parameters have swapped places; by default the coordinates do.
+    likelihood is a step function. `exchanged` maps (n, dim) points and (n, dim) orders to the
+    points where the model's own parameters have swapped places. Without it, the coordinates swap.
     """
 
     dim: int

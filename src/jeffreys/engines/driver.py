@@ -1,18 +1,19 @@
 """The engine's one route: search for the mass, measure it, and work harder if the two disagree."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from jeffreys.arrays import Array
 from jeffreys.engines.contract import Integral, Limits, Mode, Target
+from jeffreys.engines.measuring import Measured, measure
 from jeffreys.engines.meter import Meter, Stopped
-from jeffreys.engines.modes import find_modes
 from jeffreys.engines.searching import Search
 from jeffreys.engines.seeding import first_picture
-from jeffreys.engines.settling import Higher, Settled, Settling
+from jeffreys.engines.settling import Higher, Settling
 from jeffreys.engines.survey import randomness
-from jeffreys.engines.weighted import Cloud, Estimate, pick
+from jeffreys.engines.weighted import Estimate, pick
 from jeffreys.errors import OptionError
 
 FEWEST_DRAWS, MOST_DRAWS = 4000, 40_000
@@ -64,7 +65,7 @@ class _Run:
                 break
             search.runs.clear()
             search.again()
-            settled = max(settled, self._settle(), key=lambda found: found.estimate.log_z)
+            settled = max(settled, self._settle(), key=lambda found: found.log_z)
         return self._finished(settled)
 
     def so_far(self, reason: str) -> Integral:
@@ -84,29 +85,35 @@ class _Run:
                 "ln Z is that of the mean of L. Fix the model's random seed, or emulate it."
             )
 
-    def _settle(self) -> Settled:
+    def _settle(self) -> Measured:
         """Measure the mass. If that stumbles on higher ground, climb it and start again."""
         search, meter = self.search, self.meter
         for remaining in reversed(range(2 * RETRIES + 1)):
             picture, is_fitted = first_picture(meter, search.runs, search.peaks, self._rng)
             ceiling = search.peaks.heights.max() + SURPRISINGLY_HIGH if remaining else np.inf
             try:
-                settling = Settling(meter, self._tolerance, self._rng, self._report)
-                return settling.run(picture, is_fitted, ceiling)
+                settling = partial(self._settling, ceiling)
+                peaks = search.peaks.weighty(search.peaks.log_masses.max())
+                return measure(settling, picture, is_fitted, peaks)
             except Higher as higher:
                 search.peaks.climb(higher.point[None], np.eye(meter.dim))
                 search.again()
         raise AssertionError("nothing is higher than infinity")
 
-    def _lost(self, settled: Settled) -> float:
+    def _settling(self, ceiling: float, whole: bool, rough: bool) -> Settling:
+        tolerance = max(self._tolerance, min(4 * self._tolerance, 0.1) * rough)
+        report = self._report if whole else lambda _: None
+        return Settling(self.meter, tolerance, ceiling, self._rng, report)
+
+    def _lost(self, settled: Measured) -> float:
         """By how much annealing's own rough ln Z is too high to be chance. It mostly errs low."""
         if not self.search.survey.is_fair:
             return 0.0
         rough = self.search.runs[-1].estimate
-        return rough.log_z - 3 * rough.error - 0.3 - settled.estimate.log_z
+        return rough.log_z - 3 * rough.error - 0.3 - settled.log_z
 
-    def _finished(self, settled: Settled) -> Integral:
-        estimate, peaks = settled.estimate, self.search.peaks
+    def _finished(self, settled: Measured) -> Integral:
+        error, peaks = settled.error, self.search.peaks
         if not settled.converged:
             self._doubts.append(
                 "ln Z had not settled when the engine gave up: the posterior is too curved for "
@@ -118,35 +125,35 @@ class _Run:
                 "Narrow the priors, or order parameters that can swap places."
             )
         if self._lost(settled) > 0:
-            gap = self.search.runs[-1].estimate.log_z - estimate.log_z
-            estimate = replace(estimate, error=float(np.hypot(estimate.error, gap)))
+            gap = self.search.runs[-1].estimate.log_z - settled.log_z
+            error = float(np.hypot(error, gap))
             self._doubts.append(f"Annealing keeps finding a ln Z that is higher by {gap:.1f}.")
         if not self.search.survey.is_fair:
             self._remarks.append(
                 "The likelihood is zero in nearly all of the prior. Other small regions where it "
                 "is not may have been missed."
             )
-        rows = self._resample(estimate)
-        weighty = peaks.regular & (peaks.log_masses > estimate.log_z - 7)
-        modes, mode_of_draw = find_modes(settled.last, rows, peaks.cloud.take(weighty))
-        draws = settled.last.space.to_latent(estimate.cloud.take(rows))
+        draws, modes, mode_of_draw = settled.draws(
+            _count(settled.ess), peaks.weighty(settled.log_z), self._rng
+        )
         draws = replace(draws, points=self.meter.unwound(draws.points))
         best = peaks.points[np.argsort(-peaks.cloud.log_likelihood)[:CANDIDATES]]
-        return self._integral(estimate, draws, modes, mode_of_draw, self.meter.unwound(best))
-
-    def _resample(self, estimate: Estimate) -> Array:
-        count = int(np.clip(estimate.ess, FEWEST_DRAWS, MOST_DRAWS))
-        return self._rng.permutation(pick(estimate.cloud.weights, count, self._rng))
+        estimate = Estimate(draws, settled.log_z, error, settled.ess)
+        return self._integral(estimate, modes, mode_of_draw, self.meter.unwound(best))
 
     def _as_one_mode(self, estimate: Estimate) -> Integral:
-        draws = estimate.cloud.take(self._resample(estimate))
+        rows = pick(estimate.cloud.weights, _count(estimate.ess), self._rng)
+        draws = estimate.cloud.take(self._rng.permutation(rows))
         peak = draws.points[[draws.height.argmax()]]
         labels = np.zeros(len(draws.points), int)
-        return self._integral(estimate, draws, [Mode(1.0, 0.0, peak[0])], labels, peak)
+        modes = [Mode(1.0, 0.0, peak[0])]
+        return self._integral(replace(estimate, cloud=draws), modes, labels, peak)
 
     def _integral(
-        self, estimate: Estimate, draws: Cloud, modes: list[Mode], mode_of_draw: Array, peaks: Array
+        self, estimate: Estimate, modes: list[Mode], mode_of_draw: Array, peaks: Array
     ) -> Integral:
+        """The estimate's cloud must be the draws."""
+        draws = estimate.cloud
         return Integral(
             latent=draws.points,
             log_likelihood=draws.log_likelihood,
@@ -163,3 +170,7 @@ class _Run:
             reliable=not self._doubts,
             warnings=self._doubts + self._remarks,
         )
+
+
+def _count(ess: float) -> int:
+    return int(np.clip(ess, FEWEST_DRAWS, MOST_DRAWS))

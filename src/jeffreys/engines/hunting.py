@@ -10,10 +10,11 @@ from enum import Enum, auto
 import numpy as np
 
 from jeffreys.arrays import Array
+from jeffreys.densities import log_sum
 from jeffreys.engines import leads, valleys
 from jeffreys.engines.meter import Meter
 from jeffreys.engines.peaks import Peaks
-from jeffreys.engines.weighted import Cloud, log_sum, pick, shares
+from jeffreys.engines.weighted import Cloud, pick, shares
 
 STOPS = np.array([0.03, 0.25, 0.6])
 MATTERS = np.log(1e-3)  # of the mass found so far

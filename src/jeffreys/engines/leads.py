@@ -125,8 +125,8 @@ def by_exchange(
     if not len(tried):
         return np.arange(dim)[None], np.empty((0, dim))
     points = meter.exchanged(peak, tried)
-    rows = np.isfinite(points).all(axis=1)
-    rows[rows] = (np.linalg.solve(root, (points[rows] - peak).T) ** 2).sum(axis=0) > 25
+    rows = np.flatnonzero(np.isfinite(points).all(axis=1))
+    rows = rows[(np.linalg.solve(root, (points[rows] - peak).T) ** 2).sum(axis=0) > 25]
     values = meter(np.vstack([peak, points[rows]]))
     falls = values[0] - values[1:]
     alike = np.abs(falls) < 1e-3 + 1e-9 * abs(values[0])

@@ -1,7 +1,6 @@
 """Between rounds: refit the mixture to the last round's points, in new coordinates if better."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -9,7 +8,6 @@ from jeffreys.arrays import Array
 from jeffreys.engines.learning import grown, reweighed
 from jeffreys.engines.mixture import Mixture
 from jeffreys.engines.modes import touching
-from jeffreys.engines.practice import Practice
 from jeffreys.engines.rounds import Picture, Round, allot
 from jeffreys.engines.scouts import Sighting
 from jeffreys.engines.space import Space
@@ -60,8 +58,12 @@ class Lesson:
             cloud = Cloud.join([cloud, sighting.cloud], np.ones(2))
         return Picture(self.last.space, reweighed(mixture, np.exp(mixture.log_shares)), cloud)
 
-    def straightened(self, rng: np.random.Generator) -> Picture | None:
-        """New coordinates with a component for each mode, if they do better on held-out points."""
+    def straightened(self, unfolding: bool, rng: np.random.Generator) -> Picture | None:
+        """New coordinates with a component for each mode, if they do better on held-out points.
+
+        If the posterior is still `unfolding`, a far simpler picture may do a little worse, since a
+        bend goes on beyond the points and a string of components does not.
+        """
         held = rng.random(len(self.strata)) < HELD_OUT
         lesson, test = self._part(~held), self._part(held).cloud
         if (straight := lesson.in_new_space(rng)) is None:
@@ -73,40 +75,9 @@ class Lesson:
             gain = test.weights @ gains
         # A first change of coordinates must earn its place; a refit of one need only keep up.
         needed = 0 if self.last.space.layers else WORTH_CHANGING
+        if unfolding and 3 * len(straight.mixture) < len(self.last.mixture):
+            needed = -3 * WORTH_CHANGING
         return straight if gain > needed else None
-
-    @cached_property
-    def _heavy(self) -> Array:
-        """Which strata belong to the heavy modes."""
-        owners, masses = (
-            touching(self.last.mixture, self.cloud.points, self.emphasis),
-            self.last.masses,
-        )
-        return np.bincount(owners, masses)[owners] > min(HEAVY, masses.max() / 2)
-
-    @property
-    def heavy_points(self) -> Cloud:
-        whole = self.last.estimate.cloud
-        return whole.only(self._heavy[self.last.strata] * whole.weights)
-
-    def practised(self, practice: Practice, rng: np.random.Generator) -> Picture:
-        """Coordinates that a flow has learnt from the heavy modes. Light ones are carried along."""
-        last, dim = self.last, self.last.mixture.dim
-        space, cloud = practice.session(last.space, self.heavy_points)
-        cloud = cloud.thinned(len(self.strata), rng)
-        mixture = grown(
-            Mixture.standard(dim), cloud.points, cloud.weights, WORTH, 12, rng, LEAST_GAIN
-        )
-        if (light := self.kept & ~self._heavy)[self.strata].any():
-            masses = last.masses[light].clip(1e-4)
-            rest = self.cloud.only(light[self.strata] * self.cloud.weights)
-            rest = space.from_latent(last.space.to_latent(rest))
-            cloud = Cloud.join([cloud, rest], np.array([1 - masses.sum(), masses.sum()]))
-            mixture = reweighed(
-                mixture.joined(_carried(last.mixture.take(light), last.space, space)),
-                np.append(np.exp(mixture.log_shares), masses),
-            )
-        return Picture(space, mixture, cloud)
 
     def _part(self, rows: Array) -> "Lesson":
         cloud, weights = self.cloud, self.cloud.weights[rows]

@@ -38,6 +38,8 @@ class Meter:
             for mask in (target.periodic, target.discrete)
         )
         self.winding: Winding | None = None
+        self.region: Callable[[Array], Array] | None = None
+        """If set, the likelihood is zero wherever this is false."""
         self.bar = Bar(limits.progress, "surveying", "calls")
         self.best: Cloud | None = None
         """The point of highest likelihood so far, in the target's own coordinates."""
@@ -55,7 +57,7 @@ class Meter:
         return self.winding.unwound(points) if self.winding else points
 
     def exchanged(self, point: Array, orders: Array) -> Array:
-        """The point with the model's parameters in each order. Not finite if the prior forbids it."""
+        """The point with the model's parameters in each order. NaN if the prior forbids that."""
         points = self.unwound(np.tile(point, (len(orders), 1)))
         swap = self.target.exchanged
         with np.errstate(all="ignore"):
@@ -65,6 +67,8 @@ class Meter:
     def __call__(self, points: Array) -> Array:
         """ln L of each row, finite or -inf."""
         near = np.abs(points).max(axis=1) < self._reach
+        if self.region and near.any():
+            near[near] = self.region(points[near])
         values = np.full(len(points), -np.inf)
         if near.any():
             values[near] = self._in_pieces(self._log_likelihood, points[near])

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from jeffreys.arrays import Array, blocks
-from jeffreys.densities import log_t_constant
+from jeffreys.densities import log_t_constant, t_stretches
 
 
 def lightest_dof(dim: int) -> float:
@@ -126,9 +126,8 @@ class Mixture:
 
     def draw(self, labels: Array, rng: np.random.Generator) -> Array:
         """One point from each of the components that `labels` name."""
-        half = self.dof[labels] / 2
         offsets = rng.standard_normal((len(labels), self.dim))
-        offsets *= np.sqrt(half / rng.standard_gamma(half))[:, None]
+        offsets *= t_stretches(rng, self.dof[labels], labels.shape)[:, None]
         return self.place(labels, offsets)
 
 

@@ -14,11 +14,31 @@ TOUCHING = 0.03  # of the lighter stratum's mass, shared with the other
 DEPTH = 2.0  # in ln L
 LIGHTEST = 1e-3
 NEIGHBOURS = 4
+SOME = 4000  # draws
 STOPS = np.array([0.02, 0.1, 0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 0.98])
 
 
 def find_modes(last: Round, rows: Array, peaks: Cloud) -> tuple[list[Mode], Array]:
-    """The modes by mass, and the mode of each of these rows of the round's cloud.
+    """The modes by mass, and the mode of each of these rows of the round's cloud."""
+    tops, group = grouped(last, peaks)
+    masses = np.bincount(group, last.masses)
+    # A mass is a ratio, so errors inside and outside the mode pull opposite ways.
+    pulls = (group == np.arange(len(masses))[:, None]) - masses[:, None]
+    errors = np.sqrt((pulls * last.masses) ** 2 @ last.variances)
+    names = np.argsort(-masses, kind="stable")[: len(np.unique(group))]
+    summits = [np.where(group == name, tops.height, -np.inf).argmax() for name in names]
+    places = last.space.meter.unwound(tops.points[summits])
+    modes = [
+        Mode(min(float(masses[name]), 1.0), float(errors[name]), place)
+        for name, place in zip(names, places, strict=True)
+    ]
+    rank = np.zeros(len(masses), int)
+    rank[names] = np.arange(len(names))
+    return modes, rank[group[last.strata[rows]]]
+
+
+def grouped(last: Round, peaks: Cloud, lightest: float = LIGHTEST) -> tuple[Cloud, Array]:
+    """Each stratum's highest latent point, and its group.
 
     Strata that hold different `peaks` are joined only if no valley lies between those.
     """
@@ -45,24 +65,15 @@ def find_modes(last: Round, rows: Array, peaks: Cloud) -> tuple[list[Mode], Arra
         tops.points[owners], tops.log_likelihood[owners] = peaks.points, peaks.log_likelihood
         anchored[owners] = True
     if size > 1:
-        some = cloud.points[rows[:4000]]
+        rows = cloud.weights.cumsum().searchsorted((np.arange(SOME) + 0.5) / SOME)
+        some = cloud.points[rows]
         group = touching(last.mixture, some, np.ones(len(some)), anchored)
         group = _without_valleys(meter, tops, group, anchored)
-        drawn = last.space.to_latent(cloud.take(rows[:4000]))
-        group = _without_slopes(meter, tops, group, drawn, last.strata[rows[:4000]])
-        group = _without_specks(tops, group, last.masses)
-    masses = np.bincount(group, last.masses, size)
-    names = np.argsort(-masses, kind="stable")[: len(np.unique(group))]
-    modes = []
-    for name in names:
-        inside = group == name
-        # The mass is a ratio, so errors inside and outside the mode pull opposite ways.
-        error = np.sqrt(((inside - masses[name]) * last.masses) ** 2 @ last.variances)
-        peak = tops.points[[np.where(inside, tops.height, -np.inf).argmax()]]
-        modes.append(Mode(min(float(masses[name]), 1.0), float(error), meter.unwound(peak)[0]))
-    rank = np.zeros(size, int)
-    rank[names] = np.arange(len(names))
-    return modes, rank[group[last.strata[rows]]]
+        drawn = last.space.to_latent(cloud.take(rows))
+        group = _without_slopes(meter, tops, group, drawn, last.strata[rows])
+        group = _without_overlaps(last, group, anchored)
+        group = _without_specks(tops, group, last.masses, lightest)
+    return tops, group
 
 
 def touching(
@@ -134,9 +145,31 @@ def _without_slopes(meter: Meter, tops: Cloud, group: Array, drawn: Cloud, strat
     return group
 
 
-def _without_specks(tops: Cloud, group: Array, masses: Array) -> Array:
+def _overlaps(last: Round, group: Array) -> Array:
+    """For each pair of groups, the part of the lighter one's mass that the mixture shares out."""
+    cloud, some = last.estimate.cloud, slice(None, None, 1 + len(last.strata) // (2 * SOME))
+    points, weights = cloud.points[some], cloud.weights[some]
+    own = (group == np.arange(len(group))[:, None]) @ last.mixture.responsibilities(points)
+    masses = own @ weights + 1e-12
+    return (own * weights) @ own.T / np.minimum.outer(masses, masses)
+
+
+def _without_overlaps(last: Round, group: Array, anchored: Array) -> Array:
+    """Join groups that share much mass in all, as the pieces of a thin shell do."""
+    group = group.copy()
+    while not np.isin(group, group[anchored]).all() and np.ptp(group):
+        peaked = np.bincount(group, anchored, len(group)) > 0
+        shared = np.triu(_overlaps(last, group), 1) * ~np.outer(peaked, peaked)
+        one, other = np.unravel_index(shared.argmax(), shared.shape)
+        if shared[one, other] < TOUCHING:
+            break
+        group[group == other] = one
+    return group
+
+
+def _without_specks(tops: Cloud, group: Array, masses: Array, lightest: float) -> Array:
     """A group too light to have draws of its own goes with its nearest neighbour."""
     totals = np.bincount(group, masses)[group]
-    heavy = np.flatnonzero(totals >= min(LIGHTEST, totals.max()))
+    heavy = np.flatnonzero(totals >= min(lightest, totals.max()))
     distance = np.linalg.norm(tops.points[:, None] - tops.points[heavy], axis=2)
     return group[heavy[distance.argmin(axis=1)]]

@@ -40,6 +40,10 @@ class Peaks:
         """Laplace's estimate for each peak."""
         return self.heights + np.linalg.slogdet(self.roots)[1] + self._meter.dim / 2 * LOG_2PI
 
+    def weighty(self, log_z: float) -> Cloud:
+        """The nearly normal peaks that hold a noticeable part of this evidence."""
+        return self.cloud.take(self.regular & (self.log_masses > log_z - 7))
+
     def fit_poorly(self) -> bool:
         """Whether χ² is known, and far too large even at the highest peak."""
         if not self._by_residuals:

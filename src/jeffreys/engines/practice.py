@@ -10,11 +10,15 @@ from dataclasses import replace
 import numpy as np
 
 from jeffreys.arrays import Array
+from jeffreys.densities import log_sum
 from jeffreys.engines.flow import Flow
+from jeffreys.engines.learning import grown
+from jeffreys.engines.mending import LEAST_GAIN, WORTH
 from jeffreys.engines.mixture import Mixture
+from jeffreys.engines.rounds import Picture, Round
 from jeffreys.engines.space import Space
 from jeffreys.engines.training import Trainer
-from jeffreys.engines.weighted import Cloud, log_sum, pick, shares
+from jeffreys.engines.weighted import Cloud, pick, shares
 
 MOST_TURNS, REMEMBERED = 24, 12
 STEPS, RATE = 150, 0.012
@@ -35,9 +39,10 @@ class Practice:
         self._lessons: deque[Cloud] = deque(maxlen=REMEMBERED)
         self._turns = 0
 
-    def session(self, space: Space, cloud: Cloud) -> tuple[Space, Cloud]:
-        """Go on from these points of `space` until it stops paying: new coordinates and points."""
-        base, misfits = self._base, []
+    def session(self, last: Round) -> Picture:
+        """Go on from a round's points until that stops paying. Returns the new coordinates."""
+        base, space, cloud = self._base, last.space, last.alive
+        misfits: list[float] = []
         draws = [base.from_latent(space.to_latent(cloud))]
         self._lessons.append(_weighted(draws[0], TEMPER * np.log(cloud.weights)))
         while len(misfits) < MOST_TURNS and not _is_over(misfits):
@@ -51,7 +56,10 @@ class Practice:
             draws.append(_weighted(fresh, ratios))
             misfits.append(self._walk(flow, fresh, ratios))
         learnt = replace(base, layers=(*base.layers, flow))
-        return learnt, learnt.from_latent(base.to_latent(Cloud.join([draws[0], *draws[-3:]])))
+        cloud = Cloud.join([draws[0], *draws[-3:]]).thinned(3 * self._count, self._rng)
+        cloud = learnt.from_latent(base.to_latent(cloud))
+        mixture = grown(self._shape, cloud.points, cloud.weights, WORTH, 12, self._rng, LEAST_GAIN)
+        return Picture(learnt, mixture, cloud)
 
     def _look(self, flow: Flow, places: Array) -> tuple[Cloud, Array]:
         """The points that the flow maps to these places, and ln (prior × L / flow) at each."""

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from jeffreys.arrays import Array
-from jeffreys.densities import log_phi_of_rows
+from jeffreys.densities import log_phi_of_rows, log_sum
 from jeffreys.engines.bridge import bridge
 from jeffreys.engines.chains import Chains, Pace
 from jeffreys.engines.mixture import Mixture
 from jeffreys.engines.space import Space
-from jeffreys.engines.weighted import Cloud, Estimate, log_sum, pick, shares
+from jeffreys.engines.weighted import Cloud, Estimate, pick, shares
 
 FORGOTTEN = 0.18
 STATES = 3  # kept of each chain
@@ -112,7 +112,7 @@ class Round:
         weights = np.concatenate([of_draws[:kept] * self.n_draws / kept, of_chains.ravel()])
         self.estimate = Estimate(
             Cloud(whole.points, whole.log_likelihood, weights / weights.sum()),
-            log_sum(found.log_z),
+            float(log_sum(found.log_z)),
             float(np.sqrt(self.masses**2 @ self.variances)),
             float(ess),
         )

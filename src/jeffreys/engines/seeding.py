@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jeffreys.densities import log_phi_of_rows
+from jeffreys.densities import log_phi_of_rows, log_sum
 from jeffreys.engines.annealing import Annealed
 from jeffreys.engines.learning import reweighed
 from jeffreys.engines.meter import Meter
@@ -10,7 +10,7 @@ from jeffreys.engines.mixture import Mixture, lightest_dof
 from jeffreys.engines.peaks import Peaks
 from jeffreys.engines.rounds import Picture
 from jeffreys.engines.space import Space
-from jeffreys.engines.weighted import Cloud, log_sum, shares
+from jeffreys.engines.weighted import Cloud, shares
 
 LEFT_OUT = 1.5  # ln w at which a mixture does not cover a point
 REGULAR_MARGIN, ROUGH_MARGIN = 10.5, 15.0  # how far below ln Z a peak's mass may seem and be kept

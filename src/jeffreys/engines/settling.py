@@ -17,6 +17,7 @@ from jeffreys.engines.meter import Meter
 from jeffreys.engines.practice import Practice
 from jeffreys.engines.rounds import TRUST, Picture, Round
 from jeffreys.engines.scouts import Sighting, scout
+from jeffreys.engines.space import Space
 from jeffreys.engines.weighted import Estimate, thin
 
 MOST_SCOUTED, MOST_LEANING = 12, 12  # rounds
@@ -26,6 +27,7 @@ MOST_SESSIONS = 4  # of a flow's practice
 STALLS_IN_A_FLOW = 3  # counted from the start, since a flow costs more than many draws
 FRINGE = 0.3  # the mass beyond the largest weights seen, as a part of the mass that has them
 PATIENCE = 8_000_000  # calls, after which no further round leans on chains
+MANY = 12  # components
 LEAST_REACH = 40.0
 GOOD_FIT, HOPELESS_FIT = 0.25, 1.4  # Kullback–Leibler divergences
 
@@ -55,12 +57,16 @@ class Higher(Exception):
 
 
 class Settling:
-    """Starts from a rough picture, which must have a component wherever there is much mass."""
+    """Starts from a rough picture, which must have a component wherever there is much mass.
+
+    Raises `Higher` on meeting a point whose ln (prior × L) is above `ceiling`.
+    """
 
     def __init__(
         self,
         meter: Meter,
         tolerance: float,
+        ceiling: float,
         rng: np.random.Generator,
         report: Callable[[Estimate], None],
     ) -> None:
@@ -69,35 +75,38 @@ class Settling:
         self._n_chains = 130 + 12 * meter.dim if meter.frugal else 250 + 20 * meter.dim
         self._pace = Pace.first(meter.dim)
         self._history: list[Estimate] = []
-        self._stalls, self._refusals, self._ceiling = 0, 0, np.inf
+        self._stalls, self._refusals, self._ceiling = 0, 0, ceiling
         self._before_flow: Estimate | None = None
 
-    def run(self, picture: Picture, is_fitted: bool, ceiling: float) -> Settled:
-        """If the picture was not wholly fitted to points, it is mended at least once.
-
-        Raises `Higher` on meeting a point whose ln (prior × L) is above `ceiling`.
-        """
-        self._ceiling = ceiling
-        ended = self._scouted(picture, is_fitted)
-        if isinstance(ended, Unsettled) and self._meter.dim > 1:
+    def finished(self, ended: Settled | Unsettled, with_flow: bool) -> Settled:
+        """Go on from where `scouted` ended, by a flow and then by chains."""
+        if isinstance(ended, Unsettled) and with_flow and self._meter.dim > 1:
             ended = self._with_a_flow(ended)
         if isinstance(ended, Settled):
             return ended
         return self._lean(self._lesson(ended.last).mended(None, self._rng))
 
-    def _scouted(self, picture: Picture, is_fitted: bool) -> Settled | Unsettled:
-        """Rounds of fresh draws, for as long as mending the mixture seems to pay."""
+    def scouted(
+        self, picture: Picture, is_fitted: bool, was_hard: bool = False
+    ) -> Settled | Unsettled:
+        """Rounds of fresh draws, for as long as mending the mixture seems to pay.
+
+        If the picture was not wholly fitted to points, it is mended at least once. `was_hard`
+        marks a part of a posterior that did not settle as a whole.
+        """
         before: Round | None = None
         least_doubt = least_misfit = np.inf
-        flowing = self._before_flow is not None
+        flowing, doubt = self._before_flow is not None, 0.0
         for number in range(MOST_SCOUTED):
             n_chains = int(self._n_chains * 1.1**number)
             n_draws = 8 * n_chains * 1.5**self._stalls
             last = self._measure(picture, n_chains, 4 + self._meter.dim // 3, n_draws, False)
             sighting = scout(last, self._reach(last), self._rng)
             # A posterior that has kept unfolding is likelier than most to hold more.
-            unfolded = np.clip((last.estimate.log_z - self._history[-1 - number].log_z) / 0.3, 0, 1)
-            doubt = self._doubt(before, last, sighting, unfolded)
+            growth = last.estimate.log_z - self._history[-1 - number].log_z
+            unfolded = np.clip(growth / 0.3 + was_hard, 0, 1)
+            # Scouts are few, so in a flow one quiet round does not undo a worrying one.
+            doubt = max(self._doubt(before, last, sighting, unfolded), flowing * doubt / 4)
             steady = not last.growing and (
                 before is None or self._agree(before.estimate, last.estimate)
             )
@@ -110,8 +119,9 @@ class Settling:
             ready &= before is not None or flowing or (is_fitted and last.misfit < GOOD_FIT)
             # While the mixture is still improving, another round costs less than many more draws.
             ready &= not improving or last.misfit < GOOD_FIT or self._shortfall(last.estimate) < 8
-            unseen = max(0.4 * unfolded, 0.6 * flowing) * min(self._tolerance, 0.02)
-            if ready and (final := self._topped_up(last, max(doubt, unseen))):
+            unseen = max(0.4 * unfolded, flowing * np.clip(0.4 + 0.7 * last.misfit, 0.6, 0.8))
+            unseen = max(doubt, unseen * min(self._tolerance, 0.02))
+            if ready and (final := self._topped_up(last, unseen)):
                 return Settled(last, final, True)
             # The worse the fit and the greater the doubt, the sooner mending is given up.
             hopeless = (number > 0 or flowing) and (last.misfit + number / 8 > HOPELESS_FIT)
@@ -126,8 +136,11 @@ class Settling:
     ) -> float:
         """The share of the posterior that the round may have missed."""
         reached = self._newly_reached(before, last) * (1 + unfolded) / 2
-        # A flow's walkers have been before the scouts, so less lies behind what those find.
-        suspicion = (0.4 if self._before_flow else 1) + 2 * unfolded
+        suspicion = 1 + 2 * unfolded
+        if self._before_flow:
+            # Where chains move freely, the flow's walkers have seen most of what scouts find.
+            sluggish = np.clip((last.chains.memory - 0.2) / 0.3, 0, 1)
+            suspicion = max(suspicion - 0.6, 3 * sluggish)
         doubt = max(sighting.hidden, suspicion * sighting.suspected, reached)
         if self._before_flow and not self._agree(self._before_flow, last.estimate):
             return max(doubt, self._before_flow.log_z - last.estimate.log_z)
@@ -135,17 +148,19 @@ class Settling:
 
     def _with_a_flow(self, best: Unsettled) -> Settled | Unsettled:
         """Practise and measure by turns. Failing that, the round that left the least doubt."""
-        lesson, self._before_flow = self._lesson(best.last), best.last.estimate
-        practice = Practice(best.last.space, lesson.heavy_points, self._rng)
+        last, self._before_flow = best.last, best.last.estimate
+        # Bends that have left a poor fit would only hide the parameters' own axes from the flow.
+        base = last.space if last.misfit < 2 * GOOD_FIT else Space(self._meter)
+        practice = Practice(base, base.from_latent(last.space.to_latent(last.alive)), self._rng)
         for _ in range(MOST_SESSIONS):
             self._meter.bar.at("learning the shape", 1 - 0.3 * 0.85 ** len(self._history))
             self._stalls = STALLS_IN_A_FLOW
-            ended = self._scouted(lesson.practised(practice, self._rng), True)
+            ended = self.scouted(practice.session(last), True)
             if isinstance(ended, Settled):
                 return ended
             if ended.doubt > 2 * best.doubt + 0.05:
                 break
-            best, lesson = min(best, ended, key=lambda end: end.doubt), self._lesson(ended.last)
+            best, last = min(best, ended, key=lambda end: end.doubt), ended.last
         return best
 
     def _lesson(self, last: Round) -> Lesson:
@@ -167,16 +182,17 @@ class Settling:
         self._history.append(replace(last.estimate, cloud=cloud.take(np.arange(1))))
         return last
 
-    def _next(self, last: Round, sighting: Sighting | None, number: int, doubt: float) -> Picture:
+    def _next(self, last: Round, sighting: Sighting, number: int, doubt: float) -> Picture:
         lesson = self._lesson(last)
         # New coordinates can gain no more than the mixture now loses.
         loss = last.alive.weights @ last.log_ratios[last.estimate.cloud.weights > 0]
         poor = loss > 2 * GOOD_FIT or (
             doubt > 0.02 and (loss > 1.4 * GOOD_FIT or last.space.layers)
         )
-        wanted = poor and number in STRAIGHTENINGS and not self._before_flow
-        if wanted and self._refusals < 2 + number // 5:
-            if straight := lesson.straightened(self._rng):
+        unfolding = doubt > 0.1 and len(last.mixture) > MANY
+        wanted = unfolding or (poor and self._refusals < 2 + number // 5)
+        if wanted and number in STRAIGHTENINGS and not self._before_flow:
+            if straight := lesson.straightened(unfolding, self._rng):
                 self._stalls = 0
                 return straight
             self._refusals += 1
@@ -226,11 +242,16 @@ class Settling:
             int(max(self._n_chains, 0.6 * self._wanted_ess)),
             30.0 + 3 * self._meter.dim,
         )
+        doubt = 0.0
         for number in range(MOST_LEANING):
             last = self._measure(picture, n_chains, int(steps), n_chains * steps / 3, True)
             recent = self._history[-3:]
             drift = last.estimate.log_z - recent[0].log_z
-            final = _widened(last.estimate, np.hypot(drift * 0.7, 0.3 * min(self._tolerance, 0.02)))
+            # Chains that cannot follow a thin ridge stop drifting too, so scouts still have a say.
+            sighting = scout(last, self._reach(last), self._rng)
+            doubt = max(sighting.hidden, sighting.suspected, doubt / 2)
+            unseen = max(doubt, 0.3 * min(self._tolerance, 0.02))
+            final = _widened(last.estimate, np.hypot(drift * 0.7, unseen))
             steady = (
                 all(self._agree(earlier, last.estimate) for earlier in recent) and not last.growing
             )
@@ -246,7 +267,7 @@ class Settling:
                 int(n_chains * np.clip(short, 1, 1.7)),
                 steps * (1.2 if short > 1 else 1.5),
             )
-            picture = self._next(last, None, 3 * number, 1.0)
+            picture = self._next(last, sighting, 3 * number, 1.0)
         return Settled(last, _widened(final, np.ptp([e.log_z for e in self._history[-5:]])), False)
 
 

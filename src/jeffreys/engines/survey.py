@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from jeffreys.densities import log_sum
 from jeffreys.engines.meter import Meter
-from jeffreys.engines.weighted import Cloud, Estimate, effective_size, log_sum, shares
+from jeffreys.engines.weighted import Cloud, Estimate, effective_size, shares
 from jeffreys.errors import ModelError
 
 ENOUGH = 60  # points above the floor

@@ -59,8 +59,8 @@ class Trainer:
 
         They are triangular in the order of the masks, so masked weights stay zero.
         """
-        features = np.array([stage.features for stage in stages(*self._weights, columns)], float)
-        features = np.nan_to_num(features).clip(-1e3, 1e3)
+        done = stages(self._weights[0], self._weights[1], columns)
+        features = np.nan_to_num([stage.features for stage in done]).clip(-1e3, 1e3).astype(float)
         moments, frames = features @ features.mT / columns.shape[1], []
         for mask in self._masks:
             order = np.argsort(-mask.sum(axis=0), kind="stable")

@@ -5,14 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from jeffreys.arrays import Array
+from jeffreys.arrays import Array, resampled
 from jeffreys.densities import log_phi_of_rows
-
-
-def log_sum(logs: Array) -> float:
-    """ln Σ exp, at a tenth of the overhead of SciPy's."""
-    top = logs.max()
-    return float(top + np.log(np.exp(logs - top).sum())) if top > -np.inf else -np.inf
 
 
 def shares(logs: Array) -> Array:
@@ -28,10 +22,7 @@ def effective_size(weights: Array) -> float:
 
 def pick(weights: Array, count: int, rng: np.random.Generator) -> Array:
     """Rows in proportion to their weights, by systematic resampling."""
-    edges = np.cumsum(weights)
-    return np.searchsorted(
-        edges, (np.arange(count) + rng.random()) * (edges[-1] / max(count, 1)) * 0.9999999
-    )
+    return resampled(weights, count, rng.random())
 
 
 def thin(weights: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
