@@ -247,3 +247,14 @@ def test_design_passes_on_what_the_new_measurements_are_like(command):
     assert command(*design, "--error", "0.1", "--error-cov", "cov.txt")["plan"]["chosen"] == [0, 0]
     lopsided = ["--error-low", "0.1", "--error-high", "0.2", "--saturation", "6"]
     assert command(*design, *lopsided)["plan"]["chosen"] == [0, 0]
+
+
+def test_design_heeds_every_goal_to_reach_or_refuses(command):
+    design = ["design", *COLUMNS, *LINE, *STAR, "--candidates", "0,2", "--error", "0.2", "--reach"]
+    errors = command(*design, "a=0.05", "--reach", "b=0.02")["plan"]["errors_after"]
+    assert errors["a"] <= 0.05 and errors["b"] <= 0.02
+    for goals in (["a=0.05", "0.9"], ["0.9", "a=0.05"], ["0.8", "0.9"]):
+        assert "the only one" in command(*design, goals[0], "--reach", goals[1], status=2)
+    assert "'a' twice" in command(*design, "a=0.05", "--reach", "a=0.1", status=2)
+    rivals = command(*design, "0.3", "--model", "parabola=a + b*x + c*x^2", "--candidates", "0,9")
+    assert "30% chance" in rivals["plan"]["needed"]["goal"]

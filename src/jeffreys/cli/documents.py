@@ -163,6 +163,18 @@ def _predict(arguments: Namespace) -> Document:
     return {"predict": section | _places(arguments, x="at")}
 
 
+def _reach(texts: list[str]) -> Any:
+    goals = [(name.strip(), column(size)) for name, _, size in (t.rpartition("=") for t in texts)]
+    if all(name for name, _ in goals):
+        return _by_name(goals, "--reach")
+    if len(goals) > 1:
+        raise OptionError(
+            "A --reach with no name is the chance of a strong verdict between rivals, and must be "
+            "the only one. For error bars, name each, as in --reach a=0.01 --reach b=0.1."
+        )
+    return goals[0][1]
+
+
 def _design(arguments: Namespace) -> Document:
     section = _measurement(arguments) | _given(
         arguments, "cost", "n", "budget", parameters="parameter"
@@ -173,10 +185,7 @@ def _design(arguments: Namespace) -> Document:
     )
     section |= _places(arguments, candidates="candidates", prediction_at="prediction_at")
     if arguments.reach:
-        goals = dict(text.rpartition("=")[::2] for text in arguments.reach)
-        section["reach"] = (
-            column(goals[""]) if "" in goals else {n: column(goals[n]) for n in goals}
-        )
+        section["reach"] = _reach(arguments.reach)
     is_saved = (arguments.data or "").endswith(".nc")
     if arguments.sigma and (is_saved or not arguments.data):  # it can only mean the new points'
         section.setdefault("sigma", arguments.sigma[0])
