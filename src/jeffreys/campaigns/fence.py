@@ -1,7 +1,7 @@
 """A calibration's emulator, kept to where its simulator runs and where it can be trusted."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from jeffreys.arrays import Array, Values
 from jeffreys.campaigns.focus import FocusedEmulator
 from jeffreys.campaigns.hazard import Hazard
 from jeffreys.data import Data, Inputs
+from jeffreys.emulation import Runs
 from jeffreys.emulation.matching import design_of
 from jeffreys.predictors import Caller, Curve, Prediction, Predictor
 from jeffreys.priors import JointPrior
@@ -35,6 +36,14 @@ class FencedEmulator(Predictor):
     @property
     def interpolates(self) -> bool:
         return self.emulator.interpolates
+
+    @property
+    def runs(self) -> Runs:
+        return self.emulator.runs
+
+    def relabelled(self, runs: Runs) -> "FencedEmulator":
+        """The same emulator, given its own runs under other output names."""
+        return replace(self, emulator=replace(self.emulator, runs=runs))
 
     def parameters(self, available: Collection[str]) -> tuple[str, ...]:
         return self.emulator.parameters(available)

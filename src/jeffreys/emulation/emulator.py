@@ -124,6 +124,10 @@ class Emulator(Printable, storage.Savable, Predictor):
             "or leave those outputs out."
         ]
 
+    def relabelled(self, runs: Runs) -> "Emulator":
+        """The same emulator, given its own runs under other output names."""
+        return Emulator(runs, self.response, self.settings)
+
     def select(self, outputs: Any) -> "Emulator":
         """An emulator of these outputs alone: names, positions, a slice or a mask."""
         if not len(columns := matching.output_columns(self.runs, outputs)):
@@ -209,9 +213,8 @@ class Emulator(Printable, storage.Savable, Predictor):
 
     @property
     def inputs(self) -> Inputs:
-        """Its outputs as points: by their names, else by their x, else by position."""
-        runs = self.runs
-        return Inputs.of(runs.output_names or runs.x, len(runs.labels))
+        """Its outputs as points."""
+        return matching.own_inputs(self.runs)
 
     def parameters(self, available: Collection[str]) -> tuple[str, ...]:
         owners = {matching.owner_of(name, available) for name in self.names}

@@ -111,6 +111,11 @@ def _output_names_in(inputs: Inputs, runs: Runs) -> Array | None:
     return next(iter(_text_columns(inputs, ["x"])), None)
 
 
+def own_inputs(runs: Runs) -> Inputs:
+    """The outputs as points: by their names, else by their x, else by position."""
+    return Inputs.of(runs.output_names or runs.x, len(runs.labels))
+
+
 def goes_by_position(inputs: Inputs, runs: Runs) -> bool:
     return _output_names_in(inputs, runs) is None and (inputs.x is None or runs.x is None)
 

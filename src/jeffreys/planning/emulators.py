@@ -1,16 +1,29 @@
 """An emulator's outputs that go by position, as candidates."""
 
 import copy
+from collections import ChainMap
 from dataclasses import replace
+from typing import Any, Protocol, cast, runtime_checkable
 
 import numpy as np
 
 from jeffreys.arrays import Array
 from jeffreys.data import Data, Inputs
-from jeffreys.emulation import Emulator, matching
+from jeffreys.emulation import Runs, matching
 from jeffreys.errors import OptionError
 from jeffreys.models import Model
 from jeffreys.planning.candidates import Candidates
+from jeffreys.predictors import Predictor
+
+
+@runtime_checkable
+class _Emulating(Protocol):
+    """What `emulate` makes, or what `calibrate` does."""
+
+    @property
+    def runs(self) -> Runs: ...
+
+    def relabelled(self, runs: Runs) -> Predictor: ...
 
 
 def _positions(inputs: Inputs, known: Inputs) -> Array:
@@ -32,9 +45,9 @@ def by_name(
 ) -> tuple[Model, Data | None, Candidates, Inputs | None]:
     """Give names to outputs that go by position, so that any of them can be asked for."""
     emulator = model.predictor
-    if not isinstance(emulator, Emulator):
+    if not isinstance(emulator, _Emulating):
         return model, data, candidates, targets
-    known = data.inputs if data else emulator.inputs
+    known = data.inputs if data else matching.own_inputs(emulator.runs)
     if not matching.goes_by_position(known, emulator.runs):
         return model, data, candidates, targets
     runs, labels = copy.copy(emulator.runs), np.array(emulator.runs.labels)
@@ -42,11 +55,12 @@ def by_name(
 
     def named(inputs: Inputs) -> Inputs:
         rows = np.arange(known.size) if inputs is known else _positions(inputs, known)
-        return replace(known.take(rows), extra={" output": labels[rows]})
+        taken = known.take(rows)
+        return replace(taken, extra=ChainMap({" output": labels[rows]}, cast(Any, taken.extra)))
 
     if data is not None:
         data = copy.copy(data)
         data.inputs = named(known)
     asked = data.inputs if data and candidates.inputs is known else named(candidates.inputs)
-    model = model.replaced(predictor=Emulator(runs, emulator.response, emulator.settings))
+    model = model.replaced(predictor=emulator.relabelled(runs))
     return model, data, replace(candidates, inputs=asked), targets and named(targets)
