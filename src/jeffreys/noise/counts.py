@@ -109,6 +109,12 @@ class Counting(Noise):
 
     discrete: ClassVar[bool] = True
 
+    @abstractmethod
+    def at(
+        self, inputs: Inputs, errors: StatedErrors, prior: JointPrior, repeats: Array | None = None
+    ) -> Measure:
+        """With `repeats`, each row is the sum of so many counts."""
+
     def _refuse_stated(self, errors: StatedErrors) -> None:
         stated = {
             "a covariance": errors.cov,
@@ -146,7 +152,9 @@ class Poisson(Counting):
     background: Setting | None = None
     background_rate: Setting | None = None
 
-    def at(self, inputs: Inputs, errors: StatedErrors, prior: JointPrior) -> Measure:
+    def at(
+        self, inputs: Inputs, errors: StatedErrors, prior: JointPrior, repeats: Array | None = None
+    ) -> Measure:
         self._refuse_stated(errors)
         steps = [
             (operation, setting)
@@ -163,7 +171,7 @@ class Poisson(Counting):
             mean = self._mean_of(prediction)
             for operation, setting in steps:
                 mean = operation(mean, setting(values))
-            return PoissonDistribution(mean, log_factorial)
+            return PoissonDistribution(mean if repeats is None else mean * repeats, log_factorial)
 
         return measure
 
@@ -187,9 +195,11 @@ class Binomial(Counting):
             raise ModelError("Binomial trials cannot be fitted. Give a number or a column.")
         return np.broadcast_to(self.resolve("trials", inputs, prior)({}), inputs.size)
 
-    def at(self, inputs: Inputs, errors: StatedErrors, prior: JointPrior) -> Measure:
+    def at(
+        self, inputs: Inputs, errors: StatedErrors, prior: JointPrior, repeats: Array | None = None
+    ) -> Measure:
         self._refuse_stated(errors)
-        trials = self.trials_at(inputs, prior)
+        trials = self.trials_at(inputs, prior) * (1 if repeats is None else repeats)
         log_ways = _OfCounts(lambda y: -np.log1p(trials) - special.betaln(y + 1, trials - y + 1))
         return lambda prediction, values: BinomialDistribution(
             trials, self._mean_of(prediction), log_ways

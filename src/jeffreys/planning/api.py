@@ -171,7 +171,7 @@ def _limits(candidates: Candidates, n: Any, budget: Any, repeats: bool) -> Limit
                 f"The budget, {budget:g}, is below the cheapest measurement, which costs "
                 f"{cheapest:g}. Raise it."
             )
-        if min(n or np.inf, float(budget) / cheapest) > 10 * needs.MOST_AVERAGED:
+        if min(n or np.inf, float(budget) / cheapest) > 10 * needs.MOST_POOLED:
             raise OptionError("That is over a million measurements. Offer fewer, better ones.")
     # With only a covariance, a repeat would share the whole error and add nothing.
     repeats = repeats and (candidates.sigma is not None or candidates.cov is None)

@@ -14,10 +14,14 @@ _ROW_ARRAYS = ("sigma", "cost", "low", "high", "sigma_x", "window")
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Measurements made together. `rows` are candidates; `errors` are those of the rows."""
+    """Measurements made together. `rows` are candidates; `errors` are those of the rows.
+
+    With `repeats`, each row stands for so many measurements: their mean, or for counts their sum.
+    """
 
     rows: Array
     errors: StatedErrors
+    repeats: Array | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,15 +64,15 @@ class Candidates:
         sigma_x = None if self.sigma_x is None else self.sigma_x[rows]
         return StatedErrors(sigma, None, low, high, sigma_x)
 
-    def batch(self, counts: Array, averaged: bool = False, factor: float = 1.0) -> Batch:
+    def batch(self, counts: Array, pooled: bool = False, factor: float = 1.0) -> Batch:
         """So many measurements of each candidate, with their own errors in y times `factor`.
 
-        If `averaged`, the repeats of a candidate become one row, their mean.
+        If `pooled`, the repeats of a candidate become one row.
         """
-        rows = np.flatnonzero(counts) if averaged else np.arange(len(self)).repeat(counts)
-        errors = self._own_errors(rows, factor / (np.sqrt(counts[rows]) if averaged else 1))
+        rows = np.flatnonzero(counts) if pooled else np.arange(len(self)).repeat(counts)
+        errors = self._own_errors(rows, factor / (np.sqrt(counts[rows]) if pooled else 1))
         if self.cov is None:
-            return Batch(rows, errors)
+            return Batch(rows, errors, counts[rows] if pooled else None)
         own = 0 if errors.sigma is None else np.diag(errors.sigma**2)
         return Batch(rows, replace(errors, sigma=None, cov=self.cov[np.ix_(rows, rows)] + own))
 

@@ -83,7 +83,7 @@ class Figures(Record):
             draw_curve(ax, plots.Curve(places[outline.rows], median, bands, name, joined), index)
             heights += self.probabilities.get(name, 1) * median[outline.rows.searchsorted(rows)]
         heights = np.asarray(heights) / (sum(self.probabilities.values()) or 1)
-        errors = self.candidates.batch(counts, averaged=True).errors
+        errors = self.candidates.batch(counts, pooled=True).errors
         bars = np.sqrt(errors.covariance.variances()) if errors.covariance else None
         bars = bars if errors.low is None else np.array([errors.low, errors.high])
         draw_points(ax, plots.Points(places[rows], heights, bars, label="chosen"))

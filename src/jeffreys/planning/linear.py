@@ -24,7 +24,7 @@ class Errors:
     own: Array
     shared: Array
 
-    @property
+    @cached_property
     def total(self) -> Array:
         return self.own + (self.shared if self.shared.ndim == 1 else self.shared.diagonal())
 
@@ -87,9 +87,9 @@ class Linear:
         else:
             white = slopes[:, rows] * np.sqrt(counts[rows] / variance[:, rows])[..., None]
         root = precision_root(white)
-        spread = slopes @ np.linalg.inv(root)
+        spread = np.linalg.inv(root).mT @ slopes.mT  # with the long axis last, for speed
         gain = float(log_determinant(root).mean())
-        more = 0.5 * np.log1p(np.vecdot(spread, spread) / variance).mean(axis=0)
+        more = 0.5 * np.log1p(np.einsum("ldm,ldm->lm", spread, spread) / variance).mean(axis=0)
         if self._nuisance is None:
             return gain, more
         wasted, more_wasted = self._nuisance.step(counts)

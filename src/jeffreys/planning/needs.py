@@ -14,7 +14,7 @@ from jeffreys.planning.search import Limits
 from jeffreys.planning.sources import columns_named
 from jeffreys.planning.verdicts import chances
 
-MOST_AVERAGED, MOST_APART = 100_000, 512  # measurements, if repeats can be averaged, and if not
+MOST_POOLED, MOST_APART = 100_000, 512  # measurements, if repeats can be pooled, and if not
 FACTORS = (1e-4, 1e3)
 
 
@@ -99,7 +99,7 @@ def _threshold(
 
 
 def most_points(planner: Planner, limits: Limits) -> int:
-    most = MOST_AVERAGED if planner.averaged else MOST_APART
+    most = MOST_POOLED if planner.pooled else MOST_APART
     return most if limits.repeats else min(most, len(planner.candidates))
 
 

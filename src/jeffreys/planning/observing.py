@@ -26,6 +26,7 @@ from jeffreys.noise import (
     Noise,
     clipped,
 )
+from jeffreys.noise.counts import Counting
 from jeffreys.planning.candidates import Batch, Candidates
 from jeffreys.planning.conditioning import Seen, conditioned
 from jeffreys.predictors import Caller, Curve, Prediction
@@ -35,7 +36,11 @@ View: TypeAlias = Callable[[Values], Seen]
 
 
 def _measure(noise: Noise, candidates: Candidates, batch: Batch, prior: JointPrior) -> Measure:
-    measure = noise.take(batch.rows).at(candidates.inputs.take(batch.rows), batch.errors, prior)
+    noise, inputs = noise.take(batch.rows), candidates.inputs.take(batch.rows)
+    if isinstance(noise, Counting):
+        measure = noise.at(inputs, batch.errors, prior, batch.repeats)
+    else:
+        measure = noise.at(inputs, batch.errors, prior)
     if isinstance(noise, LogNormalNoise) and batch.errors.given:
         measure = _above_its_error(measure, batch)
     window = candidates.window
@@ -64,6 +69,7 @@ class Observer:
         repeats: Whether measurements of one point share a stated theory error, as in a fit.
         fresh_theory: Whether some of the theory's variance is new in every measurement.
         plain: Whether repeats can be replaced by their mean.
+        pooled_as: The kind of noise, if they can be replaced by their mean or their sum.
         coupled: Whether the new measurements share an error with the data.
         hidden: How many further parameters the error of the goal's predictions takes.
     """
@@ -94,6 +100,8 @@ class Observer:
         )
         usual = type(self.noise) is Gaussian and not self.noise.settings
         self.plain = usual and candidates.plain and not self.fresh_theory
+        summed = isinstance(self.noise, Counting) and candidates.plain
+        self.pooled_as = type(self.noise) if self.plain or summed else None
         self.coupled = data is not None and self._shares_errors(data, example)
         self.hidden = 0
         if targets is not None and model.truth_at(targets, self.caller)(example).cov:
@@ -194,6 +202,7 @@ class TableObserver:
 
     def __init__(self, samples: Array, candidates: Candidates) -> None:
         self.samples, self.candidates, self.plain = samples, candidates, candidates.plain
+        self.pooled_as = Gaussian if self.plain else None
 
     def cells(self, rows: int, apart: bool = False) -> int:
         return rows

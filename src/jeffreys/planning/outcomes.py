@@ -7,9 +7,11 @@ sampled afresh, and failing that, it is read off the most similar simulated resu
 from functools import cached_property
 
 import numpy as np
+from scipy import special
 
 from jeffreys.arrays import Array, blocks, take_sets
 from jeffreys.noise import GaussianDistribution
+from jeffreys.noise.counts import PoissonDistribution
 from jeffreys.planning.beliefs import Belief
 from jeffreys.planning.candidates import Batch
 from jeffreys.planning.conditioning import solid
@@ -51,8 +53,19 @@ class Outlook:
         own = [part.log_density(y) for part, y in zip(self._parts, results, strict=True)]
         return np.concatenate(results), np.concatenate(own)
 
+    @cached_property
+    def _rates(self) -> tuple[Array, Array] | None:
+        """For Poisson counts, whose likelihoods are one product: ln mean, and the means' sum."""
+        if not isinstance(self._parts[0], PoissonDistribution):
+            return None
+        mean = np.concatenate([part.mean for part in self._parts])
+        return np.log(np.maximum(mean, np.finfo(float).tiny)), mean.sum(axis=1)
+
     def _log_likelihoods(self, y: Array) -> Array:
         """ln p(y | θ) of each result under each draw."""
+        if self._rates is not None:
+            logs, totals = self._rates
+            return y @ logs.T - totals - special.gammaln(y + 1).sum(axis=1, keepdims=True)
         if self._factor is None:
             with np.errstate(all="ignore"):
                 return np.hstack([part.log_density(y[:, None]) for part in self._parts])

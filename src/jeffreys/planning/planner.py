@@ -51,7 +51,9 @@ class Planner:
         self.beliefs, self.shares, self.effort, self.rng = beliefs, shares, effort, rng
         self.rivals = len(beliefs) > 1
         self.candidates = beliefs[0].candidates
-        self.averaged = all(belief.observer.plain for belief in beliefs)
+        # Repeats make one row if their mean or sum says all that they do, under every rival.
+        kinds = {belief.observer.pooled_as for belief in beliefs}
+        self.pooled = len(kinds) == 1 and None not in kinds
         _trim_target(beliefs[0], rng)
         self.exact = [linearising.exactly(belief) for belief in beliefs]
         self._seed = rng.integers(2**63)
@@ -165,7 +167,7 @@ class Planner:
         self, counts: Array, factor: float = 1.0, quick: bool = False, gain: bool = True
     ) -> Forecast:
         """What a set buys, with its errors times `factor`. Quick ones share their random draws."""
-        batch = self.candidates.batch(counts, self.averaged, factor)
+        batch = self.candidates.batch(counts, self.pooled, factor)
         rng = np.random.default_rng(self._seed) if quick else self.rng
         effort, exact = self.effort / (3 if quick else 1), self.exact[0]
         if self.rivals:

@@ -70,8 +70,8 @@ def _verdicts(plan: Record) -> Table:
     return Table([*headings, "strong", "wrong", "misleading"], rows, notes=[note])
 
 
-def _count(number: int) -> str:
-    return f"{number:,} measurement" + "s" * (number != 1)
+def _count(number: int, noun: str = "measurement") -> str:
+    return f"{number:,} {noun}" + "s" * (number != 1)
 
 
 def _needs(needed: Needed, has_sigma: bool) -> str:
@@ -94,7 +94,7 @@ def describe(plan: Record) -> list[Block]:
     price = f", at a cost of {format_number(plan.cost)}" * bool((plan.candidates.cost != 1).any())
     blocks: list[Block] = [
         f"Goal: {plan.goal}.\n"
-        f"{_count(len(plan.chosen))} from {len(plan.gain):,} candidates{price}: "
+        f"{_count(len(plan.chosen))} from {_count(len(plan.gain), 'candidate')}{price}: "
         f"expected gain {gain} nats.",
         _chosen(plan),
     ]
