@@ -103,3 +103,19 @@ def test_a_peak_that_could_be_anywhere_is_looked_for_in_many_places():
     rivals, x = {"peak": peak, "none": jf.Model("0*x")}, np.linspace(0, 1, 41)
     plan, heaped = (jf.design(rivals, at, 0.3, n=8, draws=4096, seed=1) for at in (x, [0.5]))
     assert len(np.unique(plan.x)) > 2 and plan.total_gain > heaped.total_gain
+
+
+def test_a_gain_that_dozens_of_sharp_aliases_hide_is_flagged_and_its_error_covers_the_miss():
+    x, sigma, rng = np.array([1, 1.618]), 0.003, np.random.default_rng(0)
+    model = jf.Model("b + sin(w*x)", {"b": jf.Normal(0, 0.3), "w": jf.Uniform(1, 200)})
+    plan = jf.design(model, x, sigma, n=2, repeats=False, parameters="w", seed=1)
+    # The offset is integrated out by whitening, and the frequency on a grid.
+    whiten = np.linalg.inv(np.linalg.cholesky(sigma**2 * np.eye(2) + 0.3**2))
+    means = whiten @ np.sin(np.outer(x, cases.middles(1, 200, 100_000)))
+    terms = []
+    for true, noise in zip(rng.choice(means.T, 150), rng.standard_normal((150, 2)), strict=True):
+        chi2 = (((true + noise)[:, None] - means) ** 2).sum(axis=0)
+        terms.append(-np.log(np.exp((noise @ noise - chi2) / 2).mean()))
+    error = np.hypot(plan.total_gain_error, np.std(terms) / np.sqrt(len(terms)))
+    assert abs(plan.total_gain - np.mean(terms)) < 3 * error
+    assert not plan.reliable and "gain is rough" in plan.warnings[0]
