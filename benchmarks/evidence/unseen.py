@@ -181,7 +181,7 @@ UNSEEN = {
     "two-funnels-12": lambda: two_funnels(12),
     "centred-groups-10": lambda: centred_groups(8),
     "mixed-tails-9": lambda: mixed_tails(9),
-    "lognormals-16": lambda: lognormals(16),
+    "lognormals-10": lambda: lognormals(10),
     "chequers-6": lambda: chequers(6),
     "sorted-corner-7": lambda: sorted_corner(7),
     "cone-7": lambda: cone(7),

@@ -5,7 +5,8 @@ import pytest
 
 import jeffreys as jf
 from jeffreys.display import progress
-from jeffreys.engines import Limits, Target, integrate, meter
+from jeffreys.engines import Limits, Target, integrate, meter, rounds
+from jeffreys.parallel.threads import libraries
 
 PRIORS = dict.fromkeys("ab", jf.Uniform(-10, 10))
 LOG_Z = np.log(2 * np.pi * 0.01 / 400)
@@ -84,3 +85,18 @@ def test_the_bar_waits_and_can_be_turned_off(monkeypatch, capsys):
         infer(progress=wanted)
         output = capsys.readouterr()
         assert not output.out and ("calls" in output.err) == shown
+
+
+def test_the_likelihood_keeps_its_blas_threads_and_the_engine_has_one(monkeypatch):
+    def threads():
+        return {library.num_threads for library in libraries().lib_controllers}
+
+    def noting(seen, function):
+        return lambda *given: seen.update(threads()) or function(*given)
+
+    ours, theirs = set(), set()
+    monkeypatch.setattr(rounds, "bridge", noting(ours, rounds.bridge))
+    target = Target(2, noting(theirs, lambda z: -(z**2).sum(axis=1)))
+    with libraries().limit(limits=2):
+        integrate(target, Limits(progress=False), np.random.default_rng(0))
+        assert (ours, theirs, threads()) == ({1}, {2}, {2})

@@ -27,7 +27,8 @@ def integrate(target: Target, limits: Limits, rng: np.random.Generator) -> Integ
     """The evidence and posterior of a target. The same generator state gives the same result."""
     run = _Run(Meter(target, limits), limits.tolerance, rng)
     try:
-        return run.whole()
+        with run.meter.steadied():
+            return run.whole()
     except Stopped as limit:
         if run.search.survey.cloud is None:
             raise OptionError(

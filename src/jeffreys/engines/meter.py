@@ -4,7 +4,8 @@ A limit can end the sequence of calls but never alters it, so a checkpoint can r
 """
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from jeffreys.engines.circles import Winding
 from jeffreys.engines.contract import Limits, Target
 from jeffreys.engines.weighted import Cloud
 from jeffreys.optimise.differences import FORBIDDEN
+from jeffreys.parallel import steady_blas
 
 FIRST_PIECE = 32
 LARGEST_PIECE = 8192
@@ -43,9 +45,21 @@ class Meter:
         self.bar = Bar(limits.progress, "surveying", "calls")
         self.best: Cloud | None = None
         """The point of highest likelihood so far, in the target's own coordinates."""
+        self._hold: ExitStack | None = None
         self._reach = REACH
         self._max_calls = limits.max_calls or GENEROUS_CALLS
         self._deadline = time.monotonic() + (limits.max_seconds or np.inf)
+
+    @contextmanager
+    def steadied(self) -> Iterator[None]:
+        """Hold BLAS at one thread except while the likelihood runs.
+
+        The engine's products are small. On a busy machine, threads make them ten times slower.
+        """
+        with ExitStack() as self._hold:
+            self._hold.enter_context(steady_blas())
+            yield
+        self._hold = None
 
     @property
     def next_piece(self) -> int:
@@ -99,7 +113,11 @@ class Meter:
                 raise Stopped("max_calls")
             if self.calls and time.monotonic() > self._deadline:
                 raise Stopped("max_seconds")
+            if self._hold:
+                self._hold.close()
             pieces.append(function(piece))
+            if self._hold:
+                self._hold.enter_context(steady_blas())
             self.calls += len(piece)
             start += len(piece)
             self.bar.tick(self.calls)

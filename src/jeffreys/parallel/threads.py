@@ -46,7 +46,11 @@ def steady_blas() -> Iterator[None]:
         # The limit belongs to the whole process, so only one block at a time sets and restores it.
         if _limiting.acquire(blocking=False):
             stack.callback(_limiting.release)
-            stack.enter_context(libraries().limit(limits=1))
+            # Set one by one, at a tenth of the cost of `limit`: the engine does this on every call.
+            for library in libraries().lib_controllers:
+                if (usual := library.num_threads) != 1:
+                    stack.callback(library.set_num_threads, usual)
+                    library.set_num_threads(1)
         yield
 
 
