@@ -9,6 +9,14 @@ from jeffreys.arrays import Array
 
 DRAWS_PER_COEFFICIENT = 12
 SIGNIFICANT = 3.5  # standard errors of a coefficient
+LEAST_TIES = 0.01  # the share of distinct draws that only a flat stretch makes equal
+
+
+def atoms(column: Array) -> tuple[Array, Array]:
+    """The values that many distinct draws have exactly, as with max(a, 0), and their shares."""
+    values, counts = np.unique(column, return_counts=True)
+    common = counts > LEAST_TIES * len(column)
+    return values[common], counts[common] / len(column)
 
 
 def split(points: Array, count: int) -> list[Array]:

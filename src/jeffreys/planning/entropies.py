@@ -12,6 +12,7 @@ from scipy import special
 
 from jeffreys.arrays import Array
 from jeffreys.covariance import triangular_root
+from jeffreys.planning.cells import atoms
 from jeffreys.planning.linear import log_determinant
 from jeffreys.planning.outcomes import Outlook
 from jeffreys.planning.weighing import PARTICLES, Weighed
@@ -52,6 +53,17 @@ def _negentropy(particles: Array, labels: Array, count: int, rng: np.random.Gene
     return np.where(np.take_along_axis(keys, first, 1)[:, -1] < 1, deficit, np.nan)
 
 
+def _without_atoms(values: Array, draws: Array, rng: np.random.Generator) -> Array:
+    """Give each value that many `draws` share an interval of its own. That changes no gain."""
+    opened = values.copy()
+    for column in np.flatnonzero((draws % 1).any(axis=0)):  # the normaliser spreads whole numbers
+        own, scale = values[..., column], 3 * draws[:, column].std()
+        for atom, share in zip(*atoms(draws[:, column]), strict=True):
+            place = np.where(own == atom, rng.random(own.shape), own > atom)
+            opened[..., column] += scale * share * place
+    return opened
+
+
 def _normaliser(draws: Array, rng: np.random.Generator) -> Callable[[Array], Array]:
     """A rising map of each column that makes it nearly normal, which leaves the gain unchanged."""
     whole = (draws % 1 == 0).all(axis=0)
@@ -88,14 +100,15 @@ def entropy_drops(
     """The drop for each result, and the error of their mean that their spread does not show."""
     belief = outlook.belief
     picks = belief.pick(PRESENT_SETS * 48, rng, outlook.count)
-    now = belief.unwrapped(belief.quantities)[:, belief.target][picks]
+    draws = belief.unwrapped(belief.quantities)[:, belief.target]
+    now = _without_atoms(draws[picks], draws, rng)
     normalise, size = _normaliser(now, rng), now.shape[1]
     after = weighed.particles[..., belief.target]
     turning = np.isfinite(belief.periods[belief.target])
     if turning.any():
         # Unwrapped, each set has lost its place on the circle, so it cannot be normalised.
         after, normalise = belief.unwrapped(weighed.particles)[..., belief.target], np.asarray
-    now, after = normalise(now), normalise(after)
+    now, after = normalise(now), normalise(_without_atoms(after, draws, rng))
     small_sample = (
         size * (size + 3) / 4 * (1 / np.maximum(weighed.ess, 4 * size + 8) + 1 / PARTICLES)
     )

@@ -13,8 +13,9 @@ from jeffreys.arrays import Array, take_sets
 from jeffreys.errors import ModelError
 from jeffreys.planning.beliefs import Belief
 from jeffreys.planning.candidates import Batch
-from jeffreys.planning.cells import Cell, split
+from jeffreys.planning.cells import LEAST_TIES, Cell, split
 from jeffreys.planning.conditioning import solid
+from jeffreys.planning.space import Space
 from jeffreys.planning.weighing import Weighed
 
 CELL_DRAWS, MOST_CELLS = 200, 256
@@ -22,13 +23,19 @@ RESULTS = 4096  # that are simulated for a batch
 MOST_DOUBT = 0.06  # nats
 
 
-def _coordinates(belief: Belief, points: Array) -> Array | None:
-    """For each of the goal's quantities, the coordinate of which it is a monotonic function."""
-    steps = [
-        np.diff(belief.quantities[column.argsort()][:, belief.target], axis=0)
-        for column in points.T
-    ]
-    follows = np.array([(step >= 0).all(axis=0) | (step <= 0).all(axis=0) for step in steps])
+def _coordinates(belief: Belief, space: Space, target: Array) -> Array | None:
+    """For each of the goal's quantities, the coordinate of which it is a monotonic function.
+
+    Where a derived one is flat, as a > 0 is, holding the coordinate would hold more than the goal.
+    """
+    is_parameter, found = target < len(space.prior.labels), []
+    for column in space.points.T:
+        step = np.diff(
+            belief.quantities[np.unique(column, return_index=True)[1]][:, target], axis=0
+        )
+        monotonic = (step >= 0).all(axis=0) | (step <= 0).all(axis=0)
+        found.append(monotonic & (is_parameter | ((step == 0).mean(axis=0) < LEAST_TIES)))
+    follows = np.array(found)
     return follows.argmax(axis=0) if follows.any(axis=0).all() else None
 
 
@@ -49,7 +56,7 @@ class Pinned:
         space = belief.space
         if belief.target is None or space is None:
             return None
-        if (goal := _coordinates(belief, space.points)) is None:
+        if (goal := _coordinates(belief, space, belief.target)) is None:
             return None
         points, weights, held = space.points.copy(), belief.weights, space.points[:, goal]
         cells = split(held, max(2, min(MOST_CELLS, len(belief) // CELL_DRAWS)))

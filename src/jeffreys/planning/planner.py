@@ -4,12 +4,14 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+import scipy
 from scipy import linalg
 
 from jeffreys.arrays import Array
 from jeffreys.errors import OptionError
 from jeffreys.planning import forecasts, linearising, singles
 from jeffreys.planning.beliefs import Belief
+from jeffreys.planning.cells import atoms
 from jeffreys.planning.contrast import Contrast, short_list
 from jeffreys.planning.forecasts import ExactOutlook, Forecast
 from jeffreys.planning.information import between_gaussians
@@ -19,6 +21,14 @@ from jeffreys.planning.search import Criterion, Limits, best_set, fill
 
 MISLEADING = 0.04  # nats by which a linearisation may miss a single candidate's gain
 CLEARLY_BETTER = 0.05  # the share by which the score of pairs must prefer its own set
+
+
+def _folded(goal: Array, points: Array) -> bool:
+    """Whether draws that lie far apart often have the same goal, as ±a have for a²."""
+    goal, points = (np.linalg.qr(part[:2048] - part[:2048].mean(0))[0] for part in (goal, points))
+    twins = scipy.spatial.KDTree(goal).query(goal, [2])[1][:, 0]
+    spacing = scipy.spatial.KDTree(points).query(points, [4])[0][:, 0]
+    return bool((np.linalg.norm(points[twins] - points, axis=1) > 10 * spacing).mean() > 0.05)
 
 
 def _trim_target(belief: Belief, rng: np.random.Generator) -> None:
@@ -32,13 +42,16 @@ def _trim_target(belief: Belief, rng: np.random.Generator) -> None:
     belief.target, draws = belief.target[moving], draws[:, moving]
     upper, order = linalg.qr((draws - draws.mean(0)) / draws.std(0), mode="r", pivoting=True)
     rank = int(np.sum(np.abs(upper.diagonal()) > 1e-6 * np.abs(upper[0, 0])))
-    space = belief.space
-    if space and len(order) > 1 and not space.prior.discrete.any():
+    space, unrelated = belief.space, draws[:, order[:rank]]
+    # Slopes say nothing of a derived quantity that is flat in places.
+    derived = belief.target >= (len(space.prior.labels) if space else 0)
+    smooth = not any(len(atoms(column)[0]) for column in draws.T[derived])
+    if space and len(order) > 1 and smooth and not space.prior.discrete.any():
         slopes = linearising.about_draws(belief, space, rng).goal
         slopes = slopes / draws.std(axis=0)[:, None]
         rank = max(1, min(rank, int(np.median(np.linalg.matrix_rank(slopes, rtol=1e-6)))))
-    # More quantities than there are parameters pin them all down.
-    pinned = space and rank == space.dim < len(order)
+    # More quantities than there are parameters pin them all down, unless they share a symmetry.
+    pinned = space and rank == space.dim < len(order) and not _folded(unrelated, space.points)
     belief.target = None if pinned else belief.target[np.sort(order[:rank])]
 
 

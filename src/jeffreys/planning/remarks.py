@@ -23,7 +23,7 @@ def doubts_about(start: Start, beliefs: list[Belief], forecast: Forecast) -> lis
             "chosen set's gain and forecasts are rough. The gains of single candidates are not "
             "affected. Plan fewer measurements at a time, and update in between."
         )
-    elif forecast.gain_error > VAGUE:
+    elif not forecast.gain_error <= VAGUE:
         doubts.append(
             "The results would leave a posterior with more structure than the simulation resolves, "
             "so the chosen set's gain is rough, and more likely too low than too high. Plan fewer "
