@@ -136,6 +136,16 @@ def test_next_to_a_run_that_was_set_aside_the_errors_reach_its_values(spike):
     assert (emulator.predict(box(500, 2, seed=3)).sd[:, 0] < 0.01).mean() > 0.85
 
 
+def test_a_prediction_is_saved_whole(spike, tmp_path):
+    before = spike.emulator.predict([spike.centre + 0.004, [0.8, 0.2], [3, 3]])
+    before.save(tmp_path / "prediction.nc")
+    after = jf.load(tmp_path / "prediction.nc")
+    for name in "mean", "sd", "cov", "outside":
+        assert np.array_equal(getattr(before, name), getattr(after, name))
+    assert np.array_equal(before.sample(3, seed=1), after.sample(3, seed=1))
+    assert after.warnings and after.warnings == before.warnings and str(after) == str(before)
+
+
 def test_a_power_law_along_a_slanting_direction_is_found():
     def function(u):
         return np.arctan(2 * np.log((0.2 + u[:, :1]) / (0.3 + u[:, 1:2]) * (0.5 + u[:, 2:3])))

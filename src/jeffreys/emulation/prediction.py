@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from jeffreys import plots
+from jeffreys import plots, storage
 from jeffreys.arguments import ONE_SIGMA, check_level
 from jeffreys.arrays import Array, Seed
 from jeffreys.covariance import Covariance
@@ -17,7 +17,7 @@ from jeffreys.emulation.readout import Readout
 SHOWN_ROWS = 20
 
 
-class Emulated(Printable):
+class Emulated(Printable, storage.Savable):
     """The simulator's m outputs at k parameter sets: `mean` and `sd` are (k, m).
 
     `outside` marks the sets that lie where there are no runs. Near a run whose wild values were
@@ -35,6 +35,7 @@ class Emulated(Printable):
         warnings: Sequence[str] = (),
     ) -> None:
         self._readout, self._variances = readout, variances
+        self._scores, self._nearness = scores, nearness
         self._z, self._z_sd = scores @ readout.basis, np.sqrt(readout.variances(variances))
         self.mean, self._signed_sd = readout.transform.moments(self._z, self._z_sd)
         self._wild, self._wild_sd = Covariance(), np.zeros(1)
@@ -43,6 +44,15 @@ class Emulated(Printable):
             self._wild_sd = np.sqrt(self._wild.variances())
         self.sd = np.where(np.isnan(self.mean), np.nan, self._widened(self._signed_sd))
         self.labels, self.outside, self.warnings = labels, outside, list(warnings)
+
+    def saved_arguments(self) -> dict[str, object]:
+        hidden = ("readout", "scores", "variances", "nearness")
+        shown = {"labels": self.labels, "outside": self.outside, "warnings": self.warnings}
+        return {name: getattr(self, f"_{name}") for name in hidden} | shown
+
+    def netcdf_groups(self) -> storage.Groups:
+        arrays = {"mean": self.mean, "sd": self.sd}
+        return {"emulated": {k: storage.Variable(("set", "output"), v) for k, v in arrays.items()}}
 
     def _widened(self, width: Array, reach: float = 1) -> Array:
         return np.hypot(width, reach * self._wild_sd) if self._wild.terms else np.abs(width)
