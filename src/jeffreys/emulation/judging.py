@@ -25,6 +25,7 @@ JUDGED = slice(1000)  # the runs whose errors are looked at
 MAJOR_GROUPS = 6  # beyond which a group of very many runs has half as many inducing points
 MOST_VARYING = 32  # components whose variances vary, each of which slows a likelihood
 NARROWEST = 0.75  # of the factor that fits the intervals to the left-out errors of the outputs
+GROWTHS = np.linspace(0, 0.3, 4)
 STEADY = 0.2  # the sd of ln variance below which a minor component's variance is held constant
 
 
@@ -58,7 +59,7 @@ class _Judged:
     def pivot(self) -> float:
         return float(np.log(self.latent).mean())
 
-    def variances(self, growth: float) -> Array:
+    def variances(self, growth: Array | float) -> Array:
         return self.latent * np.exp(growth * excess(np.log(self.latent) - self.pivot)) + self.noise
 
     def scales(self, growth: float) -> Array:
@@ -68,12 +69,13 @@ class _Judged:
 
 def _growth(groups: list[_Judged]) -> float:
     """How much faster than the processes say the errors grow towards the edges of the design."""
-
-    def misfit(growth: float) -> float:
-        singles = (group for group in groups if len(group.columns) == 1)
-        return sum(np.log(g.scales(growth) * g.variances(growth)).mean() for g in singles)
-
-    return float(min(np.linspace(0, 0.3, 4), key=misfit))
+    misfits = np.zeros(len(GROWTHS))
+    for group in groups:
+        if len(group.columns) == 1:
+            variances = group.variances(GROWTHS[:, None]).T
+            scales = typical_square(group.residuals / np.sqrt(variances)) + 1e-12
+            misfits += np.log(scales * variances).mean(axis=0)
+    return float(GROWTHS[misfits.argmin()])
 
 
 def _shrinkage(runs: int, rank: int) -> float:

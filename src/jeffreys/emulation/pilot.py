@@ -135,12 +135,13 @@ def with_short_lengths(data: Training, fit: gp.Trained) -> gp.Trained:
 
 def standardised(x: Array, sites: Sites, transform: Transform) -> Training:
     """The transformed outputs, with NaN still in the gaps."""
-    noise = np.zeros((len(x), 1))
-    if sites.sd is not None:
-        noise = np.nan_to_num(transform.noise(sites.outputs, sites.sd))
+    z = transform.forward(sites.outputs)
+    if sites.sd is None:
+        return Training(x, z, np.zeros((len(x), 1)), np.ones((len(x), 1)))
+    noise = np.nan_to_num(transform.noise(sites.outputs, sites.sd))
     by_run = noise.mean(axis=1, keepdims=True)
     weights = 1 / np.maximum(by_run, 10 * np.quantile(by_run, 0.25) + 1e-3)
-    return Training(x, transform.forward(sites.outputs), noise, np.sqrt(weights / weights.mean()))
+    return Training(x, z, noise, np.sqrt(weights / weights.mean()))
 
 
 def completed(data: Training, hyper: gp.Hyperparameters | None, rough: bool = False) -> Training:

@@ -39,7 +39,7 @@ class Marginal:
         self.x, self.y, self.hyper, self.free_scales = x, y, hyper, free_scales
         n, q = y.shape
         self._bent = hyper.bent(x)
-        self._z = z = hyper.scaled(self._bent)
+        self._z = z = np.asfortranarray(hyper.scaled(self._bent))
         matrix, self._slope = hyper.kernel.with_slope(distances_to(z, distance_columns(z)))
         # Work with K / variance, whose off-diagonal part is the correlation itself.
         self._parts = parts = np.empty((2, n))
@@ -67,45 +67,46 @@ class Marginal:
         root, sd = _inverted(self._lower), np.sqrt(self.scales * self.hyper.variance)
         y, white, diagonal = self.y / sd, self._white / sd, parts[0] + parts[1]
         alpha = root.T @ white
-        axes, moved, shifts = self._shifts(pairs)
-        information = np.zeros((3 + len(moved),) * 2)
+        z, (mixing, shifts) = self._z.T, self._shifts(pairs)
+        information = np.zeros((3 + len(shifts),) * 2)
         some = range(0, q, -(-q // CURVATURE_COLUMNS))
         for i in some:
             own = [(y[:, i] - diagonal * alpha[:, i])[None], parts * alpha[:, i]]
-            pushes = np.concatenate([*own, _pushes(slope, axes, moved, shifts, alpha[:, i])])
+            pushes = np.concatenate([*own, _pushes(slope, z, mixing, shifts, alpha[:, i])])
             pushes = blas.dtrmm(1.0, root, pushes.T, lower=True, overwrite_b=True)
             if self.free_scales:  # a change along y itself is absorbed by the column's scale
-                pushes -= white[:, i, None] * (white[:, i] @ pushes / n)
+                along = white[:, i] @ pushes
+                pushes = blas.dger(-1 / n, white[:, i], along, a=pushes, overwrite_a=True)
             information += pushes.T @ pushes
 
-        # The lower triangle of ααᵀ − qK⁻¹, with zeros above it.
+        # The lower triangle of ααᵀ − qK⁻¹.
         excess = lapack.dlauum(root, lower=True, overwrite_c=True)[0]
         excess = blas.dsyrk(1.0, alpha, beta=-q, c=excess, lower=True, overwrite_c=True)
         alone = excess.diagonal().copy()
         excess *= slope.T
-        padded = np.concatenate([axes, np.ones((1, n))])
-        sums = padded @ excess + padded @ excess.T
-        pulls = sums[:-1] - sums[-1] * axes
+        padded = np.concatenate([z, np.ones((1, n))])
+        sums = blas.dsymm(1.0, excess, padded.T, lower=True).T
+        pulls = mixing @ (sums[:-1] - sums[-1] * z)
         by_variance = 0.5 * (np.vdot(alpha, y) - n * q - alone @ diagonal)
-        gradient = [[by_variance], 0.5 * parts @ alone, np.vecdot(pulls[moved], shifts)]
+        gradient = [[by_variance], 0.5 * parts @ alone, np.vecdot(pulls, shifts)]
         return np.concatenate(gradient), 0.5 * q / len(some) * information
 
-    def _shifts(self, pairs: Array) -> tuple[Array, Array, Array]:
-        """Rows a, which of them each setting takes, and rows d, with ∂r² = 2(a − a′)(d − d′)."""
-        hyper, z, p = self.hyper, self._z.T, self._z.shape[1]
-        axes, moved, shifts, scale = z, [np.arange(p)], [-z], hyper.span / hyper.lengths
+    def _shifts(self, pairs: Array) -> tuple[Array, Array]:
+        """A matrix M and rows d, one for each setting: ∂r² = 2(a − a′)(d − d′), where a = Mz."""
+        hyper, z = self.hyper, self._z.T
+        identity = np.eye(len(z))
+        mixing, shifts = [identity], [-z]
         if hyper.warp:
-            axes = np.concatenate([z, hyper.scaled(np.eye(p)) @ z])
-            moved.append(p + moved[0])
+            mixing.append(hyper.scaled(identity))
             shifts.append(hyper.warp.by_bend((self.x - hyper.centre) / hyper.span, self._bent).T)
         if pairs.size:
-            moved.append(pairs[1])
-            shifts.append(self._bent.T[pairs[0]] * scale[pairs[1], None])
-        return np.ascontiguousarray(axes), np.concatenate(moved), np.concatenate(shifts)
+            mixing.append((identity * (hyper.span / hyper.lengths))[pairs[1]])
+            shifts.append(self._bent.T[pairs[0]])
+        return np.concatenate(mixing), np.concatenate(shifts)
 
 
-def _pushes(slope: Array, axes: Array, moved: Array, shifts: Array, alpha: Array) -> Array:
-    """Each Kᵢα as a row, where Kᵢ = −slope ∘ (a − a′)(d − d′)."""
-    own, pushed, k = axes[moved], shifts * alpha, len(moved)
-    sums = np.concatenate([pushed, own * pushed, axes * alpha, alpha[None]]) @ slope
-    return shifts * (sums[2 * k + moved] - own * sums[-1]) + own * sums[:k] - sums[k : 2 * k]
+def _pushes(slope: Array, z: Array, mixing: Array, shifts: Array, alpha: Array) -> Array:
+    """Each Kᵢα as a row, where Kᵢ = −slope ∘ (a − a′)(d − d′). The first `shifts` are −z."""
+    axes, pushed, k = mixing @ z, shifts * alpha, len(shifts)
+    sums = np.concatenate([pushed, axes * pushed, alpha[None]]) @ slope
+    return axes * sums[:k] - sums[k:-1] - shifts * (mixing @ (sums[: len(z)] + z * sums[-1]))

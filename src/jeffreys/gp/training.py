@@ -7,7 +7,7 @@ quasi-Newton method needs fifty.
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import lapack
+from scipy.linalg import blas, lapack
 
 from jeffreys.arrays import Array, spans
 from jeffreys.gp.hyperparameters import JITTER, Hyperparameters
@@ -17,7 +17,7 @@ from jeffreys.gp.process import Process
 from jeffreys.gp.warps import Warp
 
 LONGEST_STEP = 1.5  # in the logarithm of a length
-DAMPINGS = np.r_[1e-9, np.geomspace(1e-2, 1e9, 56)][:, None]
+DAMPINGS = np.r_[1e-9, np.geomspace(1e-2, 1e9, 56)].tolist()
 MOST_SHEARED, SHEARED_AXES = 6, 3  # the most active inputs, and those of them that take in others
 IDLE = 30  # times the shortest length, past which an input is not worth shearing
 VARIANCE, NUGGET, NOISE_FACTOR = range(3)
@@ -41,7 +41,7 @@ def _shear_pairs(start: Hyperparameters, span: Array) -> Array:
     lengths = start.lengths / span
     order = np.argsort(lengths, kind="stable")[:MOST_SHEARED]
     order = order[lengths[order] < IDLE * lengths.min()]
-    columns, rows = np.triu_indices(len(order), 1)
+    columns, rows = np.nonzero(~np.tri(len(order), dtype=bool))
     return order[np.stack([rows, columns])[:, columns < SHEARED_AXES]]
 
 
@@ -72,7 +72,7 @@ class _Posterior:
         ]
         counts = [1, 1, 1, p, p if warp else 0, pairs.shape[1]]
         self.mode, width, self.low, self.high, self.reach = np.repeat(table, counts, axis=1)
-        self.precision = width**-2.0
+        self.precision, self.identity = width**-2.0, np.eye(len(width))
 
     def hold(self, index: int, value: float) -> None:
         self.low[index] = self.high[index] = value
@@ -121,10 +121,16 @@ class _Posterior:
     def step(self, point: Array, gradient: Array, information: Array, radius: float) -> Array:
         """The scoring step, damped until it is within `radius`, and kept inside the bounds."""
         reach = self.reach * np.where(gradient > 0, point < self.high, point > self.low)
-        curvatures, axes, _ = lapack.dsyev(information * reach * reach[:, None])
-        steps = (gradient * reach) @ axes / (np.abs(curvatures) + DAMPINGS) @ axes.T
-        step = reach * steps[np.argmax(np.abs(steps).max(axis=1) <= radius)]
-        return np.minimum(np.maximum(point + step, self.low), self.high) - point
+        curvature, pull = information * reach * reach[:, None], gradient * reach
+        step, low, high = np.zeros(len(point)), 0, len(DAMPINGS)
+        while low < high:  # a few small solves cost far less than the eigenvectors
+            middle = (low + high) // 2
+            _, tried, failed = lapack.dposv(curvature + DAMPINGS[middle] * self.identity, pull)
+            if not failed and abs(tried[blas.idamax(tried)]) <= radius:
+                step, high = tried, middle
+            else:
+                low = middle + 1
+        return np.minimum(np.maximum(point + reach * step, self.low), self.high) - point
 
 
 def fit_hyperparameters(
@@ -148,7 +154,8 @@ def fit_hyperparameters(
     bend to fit, and `shear` mixes the inputs that are most active at the `start`. The search
     stops when a step promises less than `tolerance` in ln posterior for each column.
     """
-    y = y.reshape(len(x), -1)
+    # NumPy broadcasts over a few long columns much faster than over many short rows.
+    x, y = np.asfortranarray(x), y.reshape(len(x), -1)
     pairs = _shear_pairs(start, spans(x)) if shear and start else np.zeros((2, 0), int)
     posterior = _Posterior(x, y, noise, kernel, warp, pairs)
     if posterior.free_scales:
