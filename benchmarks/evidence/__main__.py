@@ -108,11 +108,10 @@ def totals(ours, peers):
         yield f"The least on any problem: {min(ratios):.0f}."
     if nautilus := {name: runs["nautilus"] for name, runs in peers.items() if runs.get("nautilus")}:
         faster = geometric_mean(run["seconds"] / seconds[name] for name, run in nautilus.items())
-        calls = geometric_mean(
-            ours[name]["calls"].mean() / run["calls"] for name, run in nautilus.items()
-        )
+        ended = {name: run["calls"] for name, run in nautilus.items() if run["miss"] is not None}
+        calls = geometric_mean(ours[name]["calls"].mean() / n for name, n in ended.items())
         yield f"Beside nautilus on {len(nautilus)} problems: {faster:.0f} times less CPU."
-        yield f"Share of its calls: {calls:.2f}."
+        yield f"Share of its calls, on the {len(ended)} that it finished: {calls:.2f}."
 
 
 def plot(ours, peers):
