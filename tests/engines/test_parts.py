@@ -12,6 +12,7 @@ from jeffreys.engines.bridge import bridge
 from jeffreys.engines.chains import Chains, Pace
 from jeffreys.engines.driver import integrate
 from jeffreys.engines.flow import Flow, gradients, masks, stages
+from jeffreys.engines.leads import along_axes
 from jeffreys.engines.meter import Meter
 from jeffreys.engines.mixture import Mixture
 from jeffreys.engines.rounds import Picture, Round
@@ -128,6 +129,15 @@ def test_a_flows_gradients(flow, rng):
     change -= total(flow.inner - inner, flow.outer - outer)
     wanted = (slopes[0] * inner).sum() + (slopes[1] * outer).sum()
     assert change / 2 == pytest.approx(wanted, rel=1e-5)
+
+
+def test_a_rugged_axis_is_combed_for_its_narrow_peak(rng):
+    def log_likelihood(z):
+        u = stats.norm.cdf(z[:, 0])
+        return np.cos(900 * u) + 30 * np.exp(-0.5 * ((u - 0.8123) / 1e-4) ** 2) - z[:, 1] ** 2
+
+    starts = along_axes(Meter(Target(2, log_likelihood), Limits()), np.zeros(2), 12, rng)
+    assert np.abs(stats.norm.cdf(starts[:, 0]) - 0.8123).min() < 1e-4
 
 
 def test_leaning_on_chains_gives_the_evidence_too(rng, monkeypatch):

@@ -12,7 +12,8 @@ from jeffreys.engines.meter import Meter
 from jeffreys.engines.mixture import Mixture
 from jeffreys.engines.weighted import Cloud
 
-SCANNED = 40  # points on each axis
+SCANNED, COMBED = 40, 8000  # points on each axis, and on a rugged one
+RUGGED, MOST_COMBED = 5, 4  # maxima; axes
 LEAST_DEPTH = 1e-3
 MOST_EXCHANGES, MOST_TWINS = 3000, 720
 NEARLY_ALIKE = 10.0  # in ln L
@@ -83,12 +84,29 @@ def far_and_near(
 
 
 def along_axes(meter: Meter, peak: Array, most: int, rng: np.random.Generator) -> Array:
-    """Other maxima along each coordinate through a peak, such as flipped signs and aliases."""
-    dim, count = meter.dim, SCANNED // (1 + meter.frugal)
-    places = special.ndtri((np.arange(count)[:, None] + rng.uniform(0.1, 0.9, dim)) / count)
-    places = np.sort(np.vstack([places, peak]), axis=0).T
-    points = np.where(np.eye(dim, dtype=bool)[:, None], places[..., None], peak)
-    values = meter(points.reshape(-1, dim)).reshape(dim, -1)
+    """Other maxima along each coordinate through a peak, such as flipped signs and aliases.
+
+    A coordinate with many, such as a period, has more still between the points, and is combed.
+    """
+    maxima, axes = _maxima(meter, peak, np.arange(meter.dim), SCANNED // (1 + meter.frugal), rng)
+    counts = np.bincount(axes, minlength=meter.dim)
+    found = [maxima.points[np.argsort(-maxima.log_likelihood)[:most]]]
+    for axis in np.argsort(-counts)[:MOST_COMBED]:
+        if counts[axis] >= RUGGED // (1 + meter.frugal):
+            fine, _ = _maxima(meter, peak, axis[None], COMBED // (1 + 3 * meter.frugal), rng)
+            found.append(fine.points[np.argsort(-fine.log_likelihood)[: most // 2]])
+    return np.concatenate(found)
+
+
+def _maxima(
+    meter: Meter, peak: Array, axes: Array, count: int, rng: np.random.Generator
+) -> tuple[Cloud, Array]:
+    """Those among `count` points on each of these axes, less the peak's own; and their axes."""
+    dim, starts = meter.dim, rng.uniform(0.1, 0.9, len(axes))
+    places = special.ndtri((np.arange(count)[:, None] + starts) / count)
+    places = np.sort(np.vstack([places, peak[axes]]), axis=0).T
+    points = np.where(np.eye(dim, dtype=bool)[axes, None], places[..., None], peak)
+    values = meter(points.reshape(-1, dim)).reshape(len(axes), -1)
     padded = np.pad(values, ((0, 0), (1, 1)), constant_values=-np.inf)
     falling, rising = (
         padded[:, 1:] < padded[:, :-1] - LEAST_DEPTH,
@@ -96,11 +114,11 @@ def along_axes(meter: Meter, peak: Array, most: int, rng: np.random.Generator) -
     )
     tops = rising[:, :-1] & falling[:, 1:]
     # The likelihood's own top may lie a little way from that of prior × L, with no dip between.
-    home = (places < peak[:, None]).sum(axis=1, keepdims=True)
+    home = (places < peak[axes, None]).sum(axis=1, keepdims=True)
     for slope in (falling, rising):
         so_far = slope[:, :-1].cumsum(axis=1)
         tops &= so_far != np.take_along_axis(so_far, home, 1)
-    return points[tops][np.argsort(-values[tops])[:most]]
+    return Cloud.even(points[tops], values[tops]), axes[tops.nonzero()[0]]
 
 
 def by_analogy(meter: Meter, peaks: Array, count: int, rng: np.random.Generator) -> Cloud:

@@ -193,8 +193,8 @@ class Modern(Foreign):
             )
         # SciPy exports no class for its discrete kind, whose distribution function has steps.
         with np.errstate(all="ignore"):
-            quantile = distribution.icdf(1 / np.e)
-            self.discrete = bool(quantile % 1 == 0 and distribution.cdf(quantile) > 1 / np.e + 1e-9)
+            quantile = distribution.icdf(share := np.exp(-1))
+            self.discrete = bool(quantile % 1 == 0 and distribution.cdf(quantile) > share + 1e-9)
         super().__init__(None, None)
 
     def _call(self, method: str, x: Array, arguments: tuple[Array, ...]) -> Array:
