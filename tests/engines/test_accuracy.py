@@ -65,6 +65,7 @@ def test_two_curved_sheets_have_their_shares():
     result = solved("sloppy-pair-6")
     heavier, upper = result.modes[0], result.samples["p5"] > 0
     assert len(result.modes) == 2 and abs(heavier.mass - 0.7) < 4 * heavier.mass_error
+    assert heavier.parameters["p5"] > 0 > result.modes[1].parameters["p5"]
     assert upper.mean() == pytest.approx(heavier.mass, abs=4 * np.sqrt(0.21 / len(upper)))
 
 

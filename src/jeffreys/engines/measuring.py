@@ -8,9 +8,9 @@ import numpy as np
 from jeffreys.arrays import Array
 from jeffreys.densities import log_sum
 from jeffreys.engines.contract import Mode
-from jeffreys.engines.dividing import Part, divided
+from jeffreys.engines.dividing import Part, Region, divided
 from jeffreys.engines.modes import find_modes
-from jeffreys.engines.rounds import Picture
+from jeffreys.engines.rounds import Picture, Round
 from jeffreys.engines.settling import Settled, Settling
 from jeffreys.engines.weighted import Cloud, pick, shares
 
@@ -20,9 +20,14 @@ LIGHT = 0.02  # of the posterior. Lighter regions are measured more roughly
 
 @dataclass(frozen=True)
 class Measured:
-    """The parts of the posterior, which do not overlap."""
+    """The parts of the posterior, which do not overlap.
+
+    If there are several, each has a region. `chart` is the last round before any flow.
+    """
 
     parts: list[Settled]
+    chart: Round
+    regions: list[Region]
 
     @property
     def log_z(self) -> float:
@@ -61,7 +66,10 @@ class Measured:
         for k in np.flatnonzero(counts):
             part = self.parts[k]
             rows = pick(part.estimate.cloud.weights, counts[k], rng)
-            found, own = find_modes(part.last, rows, peaks)
+            held = peaks.take(self.regions[k].holds(peaks.points)) if self.regions else peaks
+            # A rough chart would split a curved ridge, so it serves only where peaks are known.
+            charted = not self.regions and len(peaks.points) > 1
+            found, own = find_modes(part.last, self.chart if charted else part.last, rows, held)
             clouds.append(part.last.space.to_latent(part.estimate.cloud.take(rows)))
             labels.append(own + len(modes))
             # The error of a part's share, from its own error and from the others'.
@@ -82,9 +90,9 @@ def measure(
     ended = whole.scouted(picture, is_fitted)
     apart = [] if isinstance(ended, Settled) else divided(ended.last, peaks)
     if len(apart) <= MOST_REGIONS and (parts := _one_by_one(settling, apart)):
-        return Measured(parts)
+        return Measured(parts, ended.last, [part.region for part in apart])
     # One flow over many modes could lose some of them.
-    return Measured([whole.finished(ended, with_flow=len(apart) <= MOST_REGIONS)])
+    return Measured([whole.finished(ended, with_flow=len(apart) <= MOST_REGIONS)], ended.last, [])
 
 
 def _one_by_one(settling: Callable[[bool, bool], Settling], apart: list[Part]) -> list[Settled]:

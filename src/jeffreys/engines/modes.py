@@ -18,14 +18,24 @@ SOME = 4000  # draws
 STOPS = np.array([0.02, 0.1, 0.25, 0.4, 0.5, 0.6, 0.75, 0.9, 0.98])
 
 
-def find_modes(last: Round, rows: Array, peaks: Cloud) -> tuple[list[Mode], Array]:
-    """The modes by mass, and the mode of each of these rows of the round's cloud."""
-    tops, group = grouped(last, peaks)
-    masses = np.bincount(group, last.masses)
-    # A mass is a ratio, so errors inside and outside the mode pull opposite ways.
-    pulls = (group == np.arange(len(masses))[:, None]) - masses[:, None]
-    errors = np.sqrt((pulls * last.masses) ** 2 @ last.variances)
-    names = np.argsort(-masses, kind="stable")[: len(np.unique(group))]
+def find_modes(last: Round, chart: Round, rows: Array, peaks: Cloud) -> tuple[list[Mode], Array]:
+    """The modes by mass, and the mode of each of these rows of the last round's cloud.
+
+    They are told apart in the round `chart`: an earlier one, if a flow has closed their valleys.
+    """
+    tops, group = grouped(chart, peaks)
+    if chart is last:
+        masses, labels = np.bincount(group, last.masses), group[last.strata[rows]]
+        # A mass is a ratio, so errors inside and outside the mode pull opposite ways.
+        pulls = (group == np.arange(len(masses))[:, None]) - masses[:, None]
+        errors = np.sqrt((pulls * last.masses) ** 2 @ last.variances)
+    else:
+        with np.errstate(all="ignore"):
+            drawn = chart.space.from_latent(last.space.to_latent(last.estimate.cloud.take(rows)))
+        labels = group[chart.mixture.responsibilities(drawn.points).argmax(axis=0)]
+        masses = np.bincount(labels) / len(rows)
+        errors = np.sqrt(masses * (1 - masses) * (1 / last.estimate.ess + 1 / len(rows)))
+    names = np.argsort(-masses, kind="stable")[: np.count_nonzero(masses)]
     summits = [np.where(group == name, tops.height, -np.inf).argmax() for name in names]
     places = last.space.meter.unwound(tops.points[summits])
     modes = [
@@ -34,7 +44,7 @@ def find_modes(last: Round, rows: Array, peaks: Cloud) -> tuple[list[Mode], Arra
     ]
     rank = np.zeros(len(masses), int)
     rank[names] = np.arange(len(names))
-    return modes, rank[group[last.strata[rows]]]
+    return modes, rank[labels]
 
 
 def grouped(last: Round, peaks: Cloud, lightest: float = LIGHTEST) -> tuple[Cloud, Array]:

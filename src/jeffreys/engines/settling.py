@@ -96,7 +96,7 @@ class Settling:
         """
         before: Round | None = None
         least_doubt = least_misfit = np.inf
-        flowing, doubt = self._before_flow is not None, 0.0
+        flowing, doubt, fresh = self._before_flow is not None, 0.0, 0.0
         for number in range(MOST_SCOUTED):
             n_chains = int(self._n_chains * 1.1**number)
             n_draws = 8 * n_chains * 1.5**self._stalls
@@ -105,8 +105,10 @@ class Settling:
             # A posterior that has kept unfolding is likelier than most to hold more.
             growth = last.estimate.log_z - self._history[-1 - number].log_z
             unfolded = np.clip(growth / 0.3 + was_hard, 0, 1)
-            # Scouts are few, so in a flow one quiet round does not undo a worrying one.
-            doubt = max(self._doubt(before, last, sighting, unfolded), flowing * doubt / 4)
+            # Scouts are few. In a flow, or if the fit is poor, one quiet round is not enough.
+            lingering = doubt / 4 if flowing else fresh / 2 * (last.misfit > 2 * GOOD_FIT)
+            fresh = self._doubt(before, last, sighting, unfolded)
+            doubt = max(fresh, lingering)
             steady = not last.growing and (
                 before is None or self._agree(before.estimate, last.estimate)
             )
