@@ -32,7 +32,7 @@ class Cliffs:
             ends = along[~failed].max(axis=0)
             counts = (along > ends).sum(axis=0)
             places = ends + np.clip(3 / n, 0.02, 0.12) * np.ptp(along, axis=0)
-            outputs = np.isin(np.arange(len(shares)), some[owners == index])
+            outputs = np.isin(np.arange(len(shares)), some[owners.ravel() == index])
             real = (counts >= FEWEST) & (failed.mean() ** counts < CHANCE)
             found += [(directions[i], places[i], outputs) for i in np.flatnonzero(real)]
         if not found:
