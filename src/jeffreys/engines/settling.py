@@ -244,14 +244,14 @@ class Settling:
             int(max(self._n_chains, 0.6 * self._wanted_ess)),
             30.0 + 3 * self._meter.dim,
         )
-        doubt = 0.0
+        doubt, suspicion = 0.0, 3 if self._before_flow else 1  # what defeats a flow hides much
         for number in range(MOST_LEANING):
             last = self._measure(picture, n_chains, int(steps), n_chains * steps / 3, True)
             recent = self._history[-3:]
             drift = last.estimate.log_z - recent[0].log_z
             # Chains that cannot follow a thin ridge stop drifting too, so scouts still have a say.
             sighting = scout(last, self._reach(last), self._rng)
-            doubt = max(sighting.hidden, sighting.suspected, doubt / 2)
+            doubt = max(sighting.hidden, suspicion * sighting.suspected, doubt / 2)
             unseen = max(doubt, 0.3 * min(self._tolerance, 0.02))
             final = _widened(last.estimate, np.hypot(drift * 0.7, unseen))
             steady = (
