@@ -137,7 +137,7 @@ def plot(ours, peers):
                 axes.loglog(np.array(rows)[:, column], np.array(rows)[:, 2], marker, label=label)
         axes.set_xlabel(cost)
     figure.axes[0].set_ylabel("Error in ln Z (peers: miss, or stated error if larger)")
-    figure.axes[0].legend()
+    figure.axes[0].legend(loc="upper left", fontsize="small")
     figure.suptitle(
         "One point a problem. Runs that met their time cap are left out.", size="medium"
     )

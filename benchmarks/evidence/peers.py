@@ -64,7 +64,7 @@ def run_nautilus(problem, log_likelihood, seed):
 PEERS = {
     "dynesty": (run_dynesty, "dynesty", 15),
     "ultranest": (run_ultranest, "ultranest", 15),
-    "nautilus": (run_nautilus, "nautilus-sampler", 200),
+    "nautilus": (run_nautilus, "nautilus-sampler", 900),
 }
 
 
