@@ -25,7 +25,8 @@ def find_modes(last: Round, chart: Round, rows: Array, peaks: Cloud) -> tuple[li
     """
     tops, group = grouped(chart, peaks)
     if chart is last:
-        masses, labels = np.bincount(group, last.masses), group[last.strata[rows]]
+        masses: Array = np.bincount(group, last.masses)
+        labels = group[last.strata[rows]]
         # A mass is a ratio, so errors inside and outside the mode pull opposite ways.
         pulls = (group == np.arange(len(masses))[:, None]) - masses[:, None]
         errors = np.sqrt((pulls * last.masses) ** 2 @ last.variances)
