@@ -51,7 +51,8 @@ class Part:
 
 def divided(last: Round, peaks: Cloud) -> list[Part]:
     """A part for each mode, or set of modes, that a plane clearly parts from the others."""
-    cloud, alive = last.space.to_latent(last.alive), last.alive
+    alive = last.alive
+    cloud = last.space.to_latent(alive)
     _, group = grouped(last, peaks, LIGHTEST)
     owners = last.mixture.responsibilities(alive.points).argmax(axis=0)
     while len(names := np.unique(group[owners])) > 1:
@@ -59,7 +60,8 @@ def divided(last: Round, peaks: Cloud) -> list[Part]:
         regions = _regions(modes)
         crowding = np.array([r.crowding(m, CLEAR) for r, m in zip(regions, modes, strict=True)])
         if crowding.max() <= CROWDED:
-            return [_part(last, r, group == name) for r, name in zip(regions, names, strict=True)]
+            pairs = zip(regions, names, strict=True)
+            return [_part(last, alive, cloud, region, group == name) for region, name in pairs]
         one, other = np.unravel_index(crowding.argmax(), crowding.shape)
         group[group == names[other]] = names[one]
     return []
@@ -74,8 +76,7 @@ def _regions(modes: list[Cloud]) -> list[Region]:
     return [Region(*pair) for pair in zip(normals, offsets, strict=True)]
 
 
-def _part(last: Round, region: Region, members: Array) -> Part:
-    cloud = last.alive
-    weights = cloud.weights * region.holds(last.space.to_latent(cloud).points)
+def _part(last: Round, cloud: Cloud, latent: Cloud, region: Region, members: Array) -> Part:
+    weights = cloud.weights * region.holds(latent.points)
     mixture = reweighed(last.mixture.take(members), last.masses[members] + 1e-9)
     return Part(region, Picture(last.space, mixture, cloud.only(weights)), float(weights.sum()))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jeffreys.arrays import Array
+from jeffreys.arrays import Array, resampled
 from jeffreys.engines import valleys
 from jeffreys.engines.contract import Mode
 from jeffreys.engines.meter import Meter
@@ -76,7 +76,7 @@ def grouped(last: Round, peaks: Cloud, lightest: float = LIGHTEST) -> tuple[Clou
         tops.points[owners], tops.log_likelihood[owners] = peaks.points, peaks.log_likelihood
         anchored[owners] = True
     if size > 1:
-        rows = cloud.weights.cumsum().searchsorted((np.arange(SOME) + 0.5) / SOME)
+        rows = resampled(cloud.weights, SOME, 0.5)
         some = cloud.points[rows]
         group = touching(last.mixture, some, np.ones(len(some)), anchored)
         group = _without_valleys(meter, tops, group, anchored)
