@@ -7,6 +7,7 @@ import pytest
 from scipy import special, stats
 
 from jeffreys import gp
+from jeffreys.gp.large import InducedProcess, NeighbourProcess
 from jeffreys.gp.likelihood import Marginal
 
 KERNELS = list(gp.KERNELS.values())
@@ -45,9 +46,39 @@ def test_conditioning_matches_the_textbook_formulas(kernel, points):
     assert process.log_likelihood == pytest.approx(expected)
 
 
-def test_leave_one_out_equals_refitting(points):
+def test_a_trend_is_a_linear_kernel_of_great_variance(points):
     x, y, noise = points
-    hyper = gp.Hyperparameters(np.array([0.4, 0.9]), 2.0, 0.01)
+    new, lengths, warp = x[:5] + 0.3, np.array([0.4, 0.9]), gp.Exponential(np.array([0.5, -1]))
+    hyper = gp.Hyperparameters(lengths, 2.0, 0.01, centre=0.5, warp=warp, trend=True)
+
+    def prior(a, b):
+        a, b = warp(a - 0.5), warp(b - 0.5)
+        return 2 * gp.MATERN52(a, b, lengths) + 1e6 * (1 + a @ b.T)
+
+    gain = np.linalg.solve(prior(x, x) + np.diag(noise + 0.01), prior(x, new)).T
+    process, cov = gp.Process(x, y, hyper, noise), prior(new, new) - gain @ prior(x, new)
+    mean, variance = process.predict(new)
+    np.testing.assert_allclose(mean, gain @ y, atol=1e-4)
+    np.testing.assert_allclose(process.mean(new), mean)
+    np.testing.assert_allclose(process.covariance(new), cov, atol=1e-5)
+    np.testing.assert_allclose(variance, np.diag(cov), atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", [gp.Process, InducedProcess, NeighbourProcess])
+def test_a_plane_passes_through_a_trend_even_of_collinear_inputs(kind, points):
+    x, y, noise = points
+    x = np.column_stack([x, 2 * x[:, 0], np.ones(30)])
+    hyper, slopes = gp.Hyperparameters(np.ones(4), 2.0, 0.01, trend=True), np.full((4, 2), 100)
+    plain, tilted = (kind(x, y + size * x @ slopes, hyper, noise) for size in (0, 1))
+    new = 3 * x[:4] - 2 * x[4:8]
+    np.testing.assert_allclose(tilted.mean(new), plain.predict(new)[0] + new @ slopes, atol=1e-4)
+    np.testing.assert_allclose(tilted.leave_one_out()[0], plain.leave_one_out()[0], atol=1e-4)
+
+
+@pytest.mark.parametrize("trend", [False, True])
+def test_leave_one_out_equals_refitting(points, trend):
+    x, y, noise = points
+    hyper = gp.Hyperparameters(np.array([0.4, 0.9]), 2.0, 0.01, trend=trend)
     residuals, variances = gp.Process(x, y, hyper, noise).leave_one_out()
     mean, variance = gp.Process(x[1:], y[1:], hyper, noise[1:]).predict(x[:1])
     np.testing.assert_allclose(residuals[0], y[0] - mean[0])
@@ -57,7 +88,8 @@ def test_leave_one_out_equals_refitting(points):
 @pytest.mark.parametrize("kernel", KERNELS)
 @pytest.mark.parametrize("free_scales", [False, True])
 @pytest.mark.parametrize("warp", [gp.Exponential, gp.Logarithmic])
-def test_gradient_matches_finite_differences(kernel, free_scales, warp):
+@pytest.mark.parametrize("trend", [False, True])
+def test_gradient_matches_finite_differences(kernel, free_scales, warp, trend):
     rng = np.random.default_rng(0)
     x = rng.random((70, 2)) * [1, 2]
     y, noise = np.sin(4 * x) + 0.1 * rng.normal(size=x.shape), rng.uniform(0.005, 0.02, len(x))
@@ -67,7 +99,7 @@ def test_gradient_matches_finite_differences(kernel, free_scales, warp):
         box = {"centre": np.array([0.5, 1]), "span": np.array([1.0, 2])}
         shape = {"warp": warp(v[5:7]), "shear": np.array([[0, v[7]], [0, 0]]), **box}
         hyper = gp.Hyperparameters(
-            np.exp(v[3:5]), variance, nugget, kernel, noise_factor=factor, **shape
+            np.exp(v[3:5]), variance, nugget, kernel, noise_factor=factor, trend=trend, **shape
         )
         return Marginal(x, y, hyper, noise, free_scales)
 

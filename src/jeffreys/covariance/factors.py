@@ -12,6 +12,22 @@ from scipy import linalg
 
 from jeffreys.arrays import LOG_2PI, Array
 
+SMALL = 64  # rows up to which LAPACK inverts a triangle as fast as products of its halves do
+
+
+def inverted(lower: Array) -> Array:
+    """The inverse of a lower triangle, in its place."""
+    if len(lower) <= SMALL:
+        return linalg.lapack.dtrtri(lower, lower=True)[0]
+    half = len(lower) // 2
+    first, last = inverted(lower[:half, :half]), inverted(lower[half:, half:])
+    corner = linalg.blas.dtrmm(-1.0, last, lower[half:, :half], lower=True)
+    lower[half:, :half] = linalg.blas.dtrmm(
+        1.0, first, corner, side=1, lower=True, overwrite_b=True
+    )
+    lower[:half, :half], lower[half:, half:] = first, last
+    return lower
+
 
 class Factor(ABC):
     """A matrix W with WᵀW = Σ⁻¹."""
@@ -116,7 +132,7 @@ class FixedFactor(Factor):
         self.size = len(matrix)
         self.log_det = 2 * np.log(lower.diagonal()).sum()
         # Multiplying by the inverse is about twice as fast as a triangular solve.
-        self._inverse = linalg.lapack.dtrtri(lower, lower=True)[0]
+        self._inverse = inverted(lower)
 
     def _multiply(self, vectors: Array, transposed: bool) -> Array:
         columns = vectors.reshape(-1, self.size).T

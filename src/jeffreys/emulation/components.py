@@ -13,17 +13,22 @@ from jeffreys import gp
 from jeffreys.arrays import Array
 from jeffreys.emulation.pilot import (
     EASY,
+    EASY_COMPONENTS,
+    STEPS,
+    Pilot,
     Training,
     enough_runs,
     first_runs,
     principal_axes,
     with_short_lengths,
 )
+from jeffreys.emulation.sketch import sheared
 from jeffreys.parallel import thread_map
 
 MOST_COMPONENTS = 200
 MOST_ROTATED = 24
 MOST_SINGLE = 20  # components with a kernel to themselves
+LAST_STEPS = 5  # on all the runs, from a kernel with a trend, which is close already
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,8 @@ class Group:
 
     columns: Array
     fit: gp.Trained
-    freedom: float  # how many numbers were fitted to them
+    freedom: float  # how many numbers were fitted to each
+    like: gp.Process | None = None  # one with that kernel, whose factorisation may serve again
 
 
 def _principal(data: Training, errors: Array, rank: int | None) -> Decomposition:
@@ -99,51 +105,91 @@ def _share_out(errors: Array, basis: Array, rotated: int) -> tuple[Array, list[A
     return single, [part for part in np.split(rest, [3, 9, 27]) if len(part)]
 
 
-def find_components(
-    data: Training, pilot: Training, hyper: gp.Hyperparameters, rank: int | None
+def _own_kernels(
+    z: Array,
+    some: Training,
+    parts: Decomposition,
+    single: Array,
+    free: Array,
+    start: gp.Hyperparameters,
 ) -> tuple[Decomposition, list[Group]]:
-    """The components of `data` and their kernels, searched for on the runs in `pilot`."""
-    process = pilot.process(hyper)
-    errors = ((pilot.trust * process.leave_one_out()[0]) ** 2).mean(axis=0)
-    pilot = replace(pilot, is_easy=errors.mean() < EASY)
-    parts = _principal(data, errors * (len(pilot.x) / len(data.x)) ** 2, rank)
-    rotated = np.arange(np.clip(len(pilot.x) // 8, 1, min(MOST_ROTATED, len(parts.basis))))
-    scores = pilot.project(parts.weights)
-    residuals = pilot.trust * process.factor.leave_one_out(scores.z.T)[0].T
-    # First part what the pilot can predict from what it cannot.
-    head, scatter = pilot.trust * scores.z[:, rotated], residuals[:, rotated]
-    floor = 1e-9 * np.eye(len(rotated))
-    shares, mixing = linalg.eigh(scatter.T @ scatter, head.T @ head + floor)
-    errors = (residuals**2).mean(axis=0)
-    errors[rotated] = shares
-    parts = parts.mixed(rotated, mixing, data.z)
-    single, shared = _share_out(errors, parts.basis, len(rotated))
-    free = single[single < len(rotated)]
-    if len(free) > 1:
-        parts = parts.mixed(free, _varimax(parts.basis[free].T), data.z)
+    """A kernel for each `single` component, of which the first, the `free` ones, are rotated."""
 
     def column(i: int) -> Training:
         return stage.project(parts.weights[:, [i]])
 
     def refined(i: int, fit: gp.Trained) -> gp.Trained:
-        return column(i).train(
-            fit.hyperparameters, shear=pilot.is_easy and len(stage.x) >= enough_runs(stage.x)
-        )
+        hyper = fit.hyperparameters
+        if hyper.shear is None and some.is_easy and len(stage.x) >= enough_runs(stage.x):
+            hyper = sheared(hyper)
+        return column(i).train(hyper, steps=LAST_STEPS if stage is some and start.trend else STEPS)
 
-    early = stage = pilot.take(slice(first_runs(pilot.x))) if pilot.is_easy else pilot
-    fits = thread_map(lambda i: with_short_lengths(column(i), column(i).train(hyper)), single)
-    for stage in (early, pilot) if len(free) > 1 or pilot.is_easy else ():
+    if len(free) > 1:
+        parts = parts.mixed(free, _varimax(parts.basis[free].T), z)
+    early = stage = some.take(slice(first_runs(some.x))) if some.is_easy else some
+    fits = thread_map(lambda i: with_short_lengths(column(i), column(i).train(start)), single)
+    for stage in (early, some) if len(free) > 1 or some.is_easy else ():
         pairs = list(zip(single, fits, strict=True))
         if len(free) > 1:
             processes = thread_map(
                 lambda pair: column(pair[0]).process(pair[1].hyperparameters), pairs[: len(free)]
             )
             mixing = _most_likely_mixing(stage.z @ parts.weights[:, free], processes)
-            parts = parts.mixed(free, mixing, data.z)
+            parts = parts.mixed(free, mixing, z)
         fits = thread_map(lambda pair: refined(*pair), pairs)
-    groups = [
+    return parts, [
         Group(np.array([i]), fit, fit.freedom + len(free) / 2)
         for i, fit in zip(single, fits, strict=True)
     ]
-    rest = thread_map(lambda columns: pilot.project(parts.weights[:, columns]).train(hyper), shared)
+
+
+def _parted(
+    data: Training, some: Training, parts: Decomposition, columns: Array, residuals: Array
+) -> tuple[Decomposition, Array]:
+    """With these components mixed so that their errors are uncorrelated; and those errors."""
+    scores, scatter = some.trust * some.z @ parts.weights[:, columns], residuals[:, columns]
+    floor = 1e-9 * np.eye(len(columns))
+    shares, mixing = linalg.eigh(scatter.T @ scatter, scores.T @ scores + floor)
+    return parts.mixed(columns, mixing, data.z), shares
+
+
+def _one_kernel(
+    data: Training, some: Training, parts: Decomposition, pilot: Pilot
+) -> tuple[Decomposition, list[Group]]:
+    """The pilot's kernel for all the components that it predicts."""
+    residuals, weights = pilot.residuals @ parts.weights, pilot.process.factor.precisions()[:, None]
+    useful = np.flatnonzero(np.mean(residuals**2, axis=0) < 1)
+    halves = np.split(useful, [np.clip(len(some.x) // 8, 1, MOST_ROTATED)])
+    # One variance scales all their errors, which are to be uncorrelated given that.
+    parts = _parted(data, some, parts, halves[0], residuals * np.sqrt(weights / weights.mean()))[0]
+    fit = pilot.fit
+    return parts, [Group(half, fit, fit.freedom, pilot.process) for half in halves if len(half)]
+
+
+def find_components(
+    data: Training, some: Training, pilot: Pilot, rank: int | None, tolerance: float
+) -> tuple[Decomposition, list[Group]]:
+    """The components of `data` and their kernels, searched for on `some` of the runs.
+
+    If the pilot is within the `tolerance`, and no noise sets them apart, they all keep its kernel.
+    """
+    hyper, some = pilot.fit.hyperparameters, replace(some, is_easy=pilot.errors.mean() < EASY)
+    is_enough = some.is_easy and pilot.nrmse < tolerance and not data.noise.any()
+    # More runs will do better than the pilot, and so will the own kernels of an easy function.
+    hope = (len(some.x) / len(data.x)) ** 2 * (0.01 if some.is_easy and not is_enough else 1)
+    parts = _principal(data, hope * pilot.errors, rank)
+    if is_enough:
+        return _one_kernel(data, some, parts, pilot)
+    most, sizes = MOST_ROTATED, (parts.basis**2).sum(axis=1)
+    if hyper.trend:  # small components then gain more by sharing a shear than by a kernel each
+        most = int(np.clip((sizes > 1e-3 * sizes.sum()).sum(), EASY_COMPONENTS, most))
+    rotated = np.arange(np.clip(len(some.x) // 8, 1, min(most, len(parts.basis))))
+    residuals = pilot.residuals @ parts.weights
+    errors = (residuals**2).mean(axis=0)
+    # First part what the pilot can predict from what it cannot.
+    parts, errors[rotated] = _parted(data, some, parts, rotated, residuals)
+    single, shared = _share_out(errors, parts.basis, len(rotated))
+    parts, groups = _own_kernels(data.z, some, parts, single, single[single < len(rotated)], hyper)
+    steps = LAST_STEPS if hyper.trend else STEPS
+    rest = thread_map(lambda c: some.project(parts.weights[:, c]).train(hyper, steps=steps), shared)
     return parts, groups + [Group(c, fit, fit.freedom) for c, fit in zip(shared, rest, strict=True)]

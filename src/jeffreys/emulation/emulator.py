@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from jeffreys import plots, storage
-from jeffreys.arguments import whole_number
+from jeffreys.arguments import positive_number, whole_number
 from jeffreys.arrays import Array, Seed, Values, blocks, checksum
 from jeffreys.data import Data, Inputs
 from jeffreys.display import Block, Caution, Printable, Table
@@ -17,7 +17,7 @@ from jeffreys.emulation.curves import likelihood_curve, truth_curve
 from jeffreys.emulation.prediction import Emulated
 from jeffreys.emulation.readout import Readout
 from jeffreys.emulation.region import TOLERATED, Region, listed, share_of
-from jeffreys.emulation.response import Response, Settings, learn
+from jeffreys.emulation.response import TOLERANCE, Response, Settings, learn
 from jeffreys.emulation.runs import Runs, grid_labels
 from jeffreys.emulation.sensitivity import Sensitivity, sobol_analysis
 from jeffreys.emulation.transforms import POWERS
@@ -35,13 +35,19 @@ POOR = 0.7  # an NRMSE at which the emulator explains only half of the variance
 
 
 def emulate(
-    runs: Runs, *, transform: str | None = None, components: int | None = None, seed: Seed = None
+    runs: Runs,
+    *,
+    transform: str | None = None,
+    components: int | None = None,
+    tolerance: float = TOLERANCE,
+    seed: Seed = None,
 ) -> "Emulator":
     """An emulator of the runs: Gaussian processes on principal components. It needs no settings.
 
     Args:
         transform: "none", "sqrt" or "log" for every output. By default, cross-validation chooses.
         components: The most components to predict. By default, all that can be predicted.
+        tolerance: The NRMSE below which the search for a better emulator stops.
         seed: Picks the runs on which settings are searched for. Without one, the same each time.
     """
     if not isinstance(runs, Runs):
@@ -53,7 +59,7 @@ def emulate(
     if not (seed is None or isinstance(seed, np.random.Generator)):
         seed = whole_number(seed, "seed", least=0)
     number = 0 if seed is None else int(np.random.default_rng(seed).integers(2**31))
-    settings = Settings(transform, components, number)
+    settings = Settings(transform, components, number, positive_number(tolerance, "tolerance"))
     return Emulator(runs, learn(runs, settings), settings)
 
 

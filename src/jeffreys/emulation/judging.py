@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from jeffreys import gp
-from jeffreys.arrays import Array
+from jeffreys.arrays import Array, quantiles
 from jeffreys.emulation.cliffs import Cliffs
 from jeffreys.emulation.components import Decomposition, Group
 from jeffreys.emulation.pilot import Training
@@ -13,6 +13,7 @@ from jeffreys.emulation.remainder import factor_model
 from jeffreys.emulation.scores import (
     Scores,
     excess,
+    is_cheap,
     log_variances,
     probe_points,
     regress_variances,
@@ -25,6 +26,7 @@ JUDGED = slice(1000)  # the runs whose errors are looked at
 MAJOR_GROUPS = 6  # beyond which a group of very many runs has half as many inducing points
 MOST_VARYING = 32  # components whose variances vary, each of which slows a likelihood
 NARROWEST = 0.75  # of the factor that fits the intervals to the left-out errors of the outputs
+SCATTER, FEW_RUNS = 4.5, 40  # set so that 95% intervals cover that on average over small designs
 GROWTHS = np.linspace(0, 0.3, 4)
 STEADY = 0.2  # the sd of ln variance below which a minor component's variance is held constant
 
@@ -38,21 +40,34 @@ class _Judged:
     residuals: Array
     latent: Array  # the variance of each residual, less
     noise: Array  # the part that the runs' stated noise causes
-    optimism: float  # by how much new errors will exceed those that the kernel was fitted to
+    spent: float  # the share of the runs' freedom that went into fitting the kernel
 
     @classmethod
     def of(cls, data: Training, parts: Decomposition, group: Group, inducing: int) -> "_Judged":
         own, hyper = data.project(parts.weights[:, group.columns]), group.fit.hyperparameters
-        process = gp.condition(own.x, own.z, hyper, own.row_noise, inducing)
+        process = gp.condition(own.x, own.z, hyper, own.row_noise, inducing, group.like)
         residuals, variances = process.leave_one_out(JUDGED)
         noise = hyper.noise_factor * own.row_noise[JUDGED]
         latent = np.maximum(variances - noise, hyper.scatter(0.0))
-        share = min(group.freedom / residuals.size, 0.5)
-        return cls(group.columns, process, residuals, latent, noise, (1 - share) ** -3)
+        spent = min(group.freedom / len(residuals), 0.5)
+        return cls(group.columns, process, residuals, latent, noise, spent)
 
-    def is_useful(self, trust: Array) -> bool:
+    @property
+    def optimism(self) -> float:
+        """By how much new square errors usually exceed those that the kernel was fitted to."""
+        return (1 - self.spent) ** -3
+
+    @property
+    def margin(self) -> float:
+        """The optimism, and more for how widely it differs between designs of few runs."""
+        few = 1 + min(FEW_RUNS / len(self.residuals), 1) ** 3
+        unresolved = np.mean(self.latent / (self.latent + self.noise))  # stated noise is steady
+        return self.optimism * (np.exp(SCATTER * self.spent**2) * few) ** unresolved
+
+    def is_useful(self, trust: Array, basis: Array) -> bool:
         """Whether it predicts new runs better than their mean does."""
-        missed, whole = trust * self.residuals, trust * self.process.y[JUDGED]
+        weights = trust * np.linalg.norm(basis[self.columns], axis=1)
+        missed, whole = weights * self.residuals, weights * self.process.y[JUDGED]
         return bool(np.mean(missed**2) * self.optimism < np.mean(whole**2))
 
     @property
@@ -70,11 +85,11 @@ class _Judged:
 def _growth(groups: list[_Judged]) -> float:
     """How much faster than the processes say the errors grow towards the edges of the design."""
     misfits = np.zeros(len(GROWTHS))
-    for group in groups:
-        if len(group.columns) == 1:
-            variances = group.variances(GROWTHS[:, None]).T
-            scales = typical_square(group.residuals / np.sqrt(variances)) + 1e-12
-            misfits += np.log(scales * variances).mean(axis=0)
+    for group in [group for group in groups if len(group.columns) == 1] or groups[:1]:
+        variances = group.variances(GROWTHS[:, None]).T
+        errors = group.residuals[:, :, None] / np.sqrt(variances)[:, None]
+        scales = typical_square(errors.reshape(len(errors), -1)).reshape(errors.shape[1:]) + 1e-12
+        misfits += np.log(scales).mean(axis=0) + np.log(variances).mean(axis=0)
     return float(GROWTHS[misfits.argmin()])
 
 
@@ -95,6 +110,11 @@ def _unpredicted(data: Training, noise: Array, parts: Decomposition) -> tuple[Ar
 
 def _scores(groups: list[_Judged], points: Array, seed: int) -> tuple[Scores, list[_Judged], Array]:
     """The scores, the groups in their order, and the variances of the last, steady components."""
+    if len(groups) == 1 and is_cheap(1, len(points)) and len(groups[0].columns) <= MOST_VARYING:
+        group, growth = groups[0], _growth(groups)  # with nothing to regress, it needs no probes
+        regression, scales = np.eye(2 + 2 * points.shape[1], 1), group.scales(growth) * group.margin
+        scores = Scores([group.process], [0], regression, np.array([group.pivot]), growth, scales)
+        return scores, groups, np.zeros(0)
     probes = probe_points(points, np.random.default_rng(seed))
     logs = log_variances([group.process for group in groups], probes)
     varies = (logs.std(axis=0) > STEADY) | np.array([len(g.columns) == 1 for g in groups], bool)
@@ -102,7 +122,7 @@ def _scores(groups: list[_Judged], points: Array, seed: int) -> tuple[Scores, li
     order, count, growth = np.argsort(~varies, kind="stable"), varies.sum(), _growth(groups)
     groups, logs = [groups[i] for i in order], logs[:, order]
     owner = np.repeat(np.arange(len(groups)), [len(group.columns) for group in groups])
-    scales = np.concatenate([[], *(group.scales(growth) * group.optimism for group in groups)])
+    scales = np.concatenate([[], *(group.scales(growth) * group.margin for group in groups)])
     pivots, varying = np.array([group.pivot for group in groups])[:count], owner < count
     kept, computed, regression, edge = regress_variances(
         [g.process for g in groups], probes, logs[:, :count]
@@ -116,16 +136,21 @@ def _narrowing(
 ) -> float:
     """What multiplies every sd, if the parts' margins add up to more than the outputs need.
 
-    New errors exceed the left-out ones by the optimism, which therefore must not be narrowed away.
+    New errors exceed the left-out ones by the margin, which therefore must not be narrowed away.
     """
     count = len(scores.scales)
     each = np.hstack(
         [g.variances(scores.growth)[:, None].repeat(len(g.columns), 1) for g in groups]
     )
     variances = each[:, :count] * scores.scales @ basis[:count] ** 2 + steady
-    needed = np.nanquantile(np.abs(residuals) / np.sqrt(variances + 1e-300), 0.95) / 1.96
-    optimism = max(group.optimism for group in groups)
-    return float(np.clip(needed * np.sqrt(optimism), NARROWEST, 1))
+    needed = (
+        quantiles((np.abs(residuals) / np.sqrt(variances + 1e-300))[~np.isnan(residuals)], [0.95])[
+            0
+        ]
+        / 1.96
+    )
+    margin = max(group.margin for group in groups)
+    return float(np.clip(needed * np.sqrt(margin), NARROWEST, 1))
 
 
 def _from_gaps(data: Training, stated: Training) -> Array | float:
@@ -152,7 +177,9 @@ def judge(
     pairs = zip(groups, inducing.tolist(), strict=True)
     judged = thread_map(lambda pair: _Judged.of(data, parts, *pair), pairs)
     trust = data.trust[JUDGED]
-    scores, judged, steady = _scores([g for g in judged if g.is_useful(trust)], data.x, seed)
+    scores, judged, steady = _scores(
+        [g for g in judged if g.is_useful(trust, parts.basis)], data.x, seed
+    )
     columns = np.concatenate([np.zeros(0, int), *(group.columns for group in judged)])
     basis = parts.basis[columns]
 

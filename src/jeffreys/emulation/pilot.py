@@ -1,26 +1,25 @@
-"""One process for all outputs at once: cheap, and enough to choose transforms and a kernel."""
+"""One process for all outputs at once: cheap, and enough to choose a kernel."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.linalg import lapack
 
 from jeffreys import gp
 from jeffreys.arrays import Array
 from jeffreys.emulation.gaps import OtherRuns, fill_gaps, thin_svd
 from jeffreys.emulation.replicates import Sites
 from jeffreys.emulation.transforms import Transform
-from jeffreys.gp.pivots import spread_rows
-from jeffreys.parallel import thread_map
 
 MOST_FACTORS = 40  # through which a run's other outputs inform its gaps
-MOST_COLUMNS = 400  # outputs enough to judge by
-PILOT_COMPONENTS = 6
-DECISIVE = 0.3  # the gain in ln density a run for which one output departs from the others' power
+PILOT_COMPONENTS, EASY_COMPONENTS = 6, 3
 WORTH = 0.02  # the gain in ln density a value for which a kernel may take three times as long
 FEW_INPUTS = 3
 CLUSTER = 30
 EASY = 0.01  # the mean square left-out error of z, below which a function is easy
 FEWEST = 100
+STEPS = 30
+UNEVEN = 4  # times the tolerance, that the worst output may reach
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class Training:
         return self.noise.mean(axis=1)
 
     def train(
-        self, start: gp.Hyperparameters | None, kernel: gp.Kernel | None = None, shear: bool = False
+        self, start: gp.Hyperparameters | None, kernel: gp.Kernel | None = None, steps: int = STEPS
     ) -> gp.Trained:
         # A gain of n/100 in ln posterior lowers the error by about 1%.
         n = len(self.x)
@@ -59,14 +58,36 @@ class Training:
             kernel=kernel or (start.kernel if start else gp.RATIONAL_QUADRATIC),
             start=start,
             warp=gp.Logarithmic if self.is_easy else gp.Exponential,
-            shear=shear,
             rescale_noise=True,
             tolerance=n / 20 if self.is_easy else max(0.5, (n / 250) ** 2),
-            max_steps=30,
+            max_steps=steps,
         )
 
-    def process(self, hyper: gp.Hyperparameters) -> gp.Process:
-        return gp.Process(self.x, self.z, hyper, self.row_noise)
+    def process(self, hyper: gp.Hyperparameters, like: gp.Process | None = None) -> gp.Process:
+        return gp.Process(self.x, self.z, hyper, self.row_noise, like=like)
+
+
+@dataclass(frozen=True)
+class Pilot:
+    """A kernel for all the outputs, and its process on some runs."""
+
+    fit: gp.Trained
+    process: gp.Process
+    residuals: Array  # of z, each run left out in turn, and weighed by its trust
+    errors: Array  # their mean square, for each output
+    nrmse: float  # on the outputs' own scales, or a share of the worst output's if that is more
+
+    @classmethod
+    def of(
+        cls, data: Training, stretch: Array, fit: gp.Trained, like: gp.Process | None = None
+    ) -> "Pilot":
+        """`stretch` is that of the transform at these runs."""
+        process = data.process(fit.hyperparameters, like)
+        residuals = data.trust * process.leave_one_out()[0]
+        squares = residuals**2
+        own = np.sqrt(np.fmax(squares * stretch**2, 0).mean(axis=0))
+        nrmse = max(np.sqrt(np.mean(own**2)), own.max() / UNEVEN)
+        return cls(fit, process, residuals, squares.mean(axis=0), float(nrmse))
 
 
 def telling_rows(x: Array, count: int) -> Array:
@@ -87,15 +108,17 @@ def first_runs(x: Array) -> int:
     return few if len(x) >= 1.5 * few else len(x)
 
 
-def principal_axes(z: Array) -> tuple[Array, Array]:
-    """The standard deviation along each principal axis, and the axes as rows, down to rounding."""
+def principal_axes(z: Array, least: float = 1e-9) -> tuple[Array, Array]:
+    """The sd along each principal axis, down to the `least` share of the first; and the axes."""
     if z.shape[1] > 2 * len(z):  # LAPACK is several times faster on a tall matrix
         axes, singular, _ = thin_svd(z.T)
         axes = axes.T
-    else:
+    else:  # and on the few rows that hold all of a matrix of low rank
         tall = np.asarray(np.linalg.qr(z, mode="r")) if len(z) > z.shape[1] else z
-        _, singular, axes = thin_svd(tall)
-    kept = singular > 1e-9 * singular[0]
+        packed, order = lapack.dgeqp3(tall)[:2]
+        rank = np.count_nonzero(np.abs(packed.diagonal()) >= 1e-3 * least * abs(packed[0, 0]))
+        _, singular, axes = thin_svd(np.triu(packed[:rank])[:, order.argsort()])
+    kept = singular > least * singular[0]
     return singular[kept] / np.sqrt(len(z)), axes[kept]
 
 
@@ -106,11 +129,18 @@ def with_best_kernel(data: Training, cheap: gp.Trained) -> gp.Trained:
         hyper = fit.hyperparameters
         return data.train(replace(hyper, lengths=stretch * hyper.lengths), kernel)
 
-    rivals = [tried(gp.MATERN52, cheap, 2)]
-    if rivals[0].log_posterior > cheap.log_posterior:
-        rivals.append(tried(gp.MATERN32, rivals[0], 2))
-    else:
-        rivals.append(tried(gp.SQUARED_EXPONENTIAL, cheap, 0.5))
+    def smoother() -> list[gp.Trained]:
+        return [tried(gp.SQUARED_EXPONENTIAL, cheap, 0.5)]
+
+    def rougher() -> list[gp.Trained]:
+        fit = tried(gp.MATERN52, cheap, 2)
+        gains = fit.log_posterior > cheap.log_posterior
+        return [fit, tried(gp.MATERN32, fit, 2)] if gains else [fit]
+
+    likelier, other = (smoother, rougher) if data.is_easy else (rougher, smoother)
+    rivals = likelier()
+    if rivals[0].log_posterior <= cheap.log_posterior:
+        rivals += other()
     best = max(rivals, key=lambda rival: rival.log_posterior)
     return best if best.log_posterior - cheap.log_posterior > 1 + WORTH * data.z.size else cheap
 
@@ -122,7 +152,7 @@ def with_short_lengths(data: Training, fit: gp.Trained) -> gp.Trained:
     power = (residuals**2).mean(axis=0)
     if power.min() < 0.05:
         return fit
-    start = gp.short_start(data.x, data.z)
+    start = replace(gp.short_start(data.x, data.z), trend=hyper.trend)
     if p > FEW_INPUTS:  # shorten only those along which neighbours have like residuals
         ordered = (residuals / np.sqrt(power))[np.argsort(data.x, axis=0)]
         fast = (ordered[1:] * ordered[:-1]).mean(axis=0).max(axis=1) > 3.5 / np.sqrt(n)
@@ -152,83 +182,13 @@ def completed(data: Training, hyper: gp.Hyperparameters | None, rough: bool = Fa
     z, variances = fill_gaps(
         data.z, OtherRuns(data.x, hyper, data.row_noise), 8 if rough else MOST_FACTORS
     )
-    return Training(data.x, z, data.noise + variances, data.trust)
+    return replace(data, z=z, noise=data.noise + variances)
 
 
-def _leading(data: Training) -> Training:
-    sd, axes = principal_axes(data.trust * data.z)
+def leading(data: Training) -> Training:
+    """The first few principal components, each of unit variance."""
+    sd, axes = principal_axes(data.trust * data.z, 1e-4)
     count = min(PILOT_COMPONENTS, 1 + np.searchsorted(np.cumsum(sd**2), 0.99 * sd @ sd))
+    if data.is_easy:  # then small components hold much of the error
+        count = EASY_COMPONENTS
     return data.project(axes[:count].T / sd[:count])
-
-
-@dataclass(frozen=True)
-class _Trial:
-    powers: Array
-    leading: Training
-    fit: gp.Trained
-    error: float  # the mean square of the left-out errors in z
-    scores: Array  # each output's mean ln density of y, left out
-
-
-def _try(
-    x: Array, sites: Sites, powers: Array, start: gp.Hyperparameters | None, easy: bool
-) -> _Trial:
-    transform = Transform.fitted(sites.outputs, powers)
-    data = completed(standardised(x, sites, transform), start, rough=True)
-    leading = replace(_leading(data), is_easy=easy)
-    fit = leading.train(start)
-    if start is None:
-        fit = with_short_lengths(leading, fit)
-    process = gp.Process(x, data.z, fit.hyperparameters, leading.row_noise)
-    residuals, variances = process.leave_one_out()
-    slopes = np.where(transform.spread > 0, np.abs(transform.slope(sites.outputs)), 1)
-    squares = np.where(np.isnan(sites.outputs), np.nan, residuals**2 / variances[:, None])
-    widths = slopes * np.sqrt(variances[:, None] * np.nanmean(squares + 1e-30, axis=0))
-    widths[np.isnan(sites.outputs)] = np.nan
-    error = float(np.mean(residuals**2))
-    return _Trial(powers, leading, fit, error, -np.nanmean(np.log(widths), axis=0))
-
-
-def _stand_for_all(few: Array, outputs: Array) -> bool:
-    """Whether these rows show every output, and most of its range."""
-    ranges = [np.fmax.reduce(rows) - np.fmin.reduce(rows) for rows in (few, outputs)]
-    return bool(((ranges[0] > 0.3 * ranges[1]) & ((~np.isnan(few)).sum(axis=0) > 2)).all())
-
-
-def choose_scale(
-    x: Array, sites: Sites, eligible: Array, on_grid: bool, power: float | None
-) -> tuple[Array, gp.Hyperparameters]:
-    """Each output's power, which is 1 unless it is `eligible`, and hyperparameters to start from.
-
-    Outputs share a power where they can, since different powers hide their linear relations.
-    """
-    choices = np.array([1.0, 0.5, 0.0] if power is None else [power])
-    counts = (~np.isnan(sites.outputs)).sum(axis=0)
-    varies = np.fmax.reduce(sites.outputs) > np.fmin.reduce(sites.outputs)
-    judged = np.flatnonzero((counts > 2) & varies)
-    if not len(judged):
-        return np.where(eligible, choices[0], 1.0), gp.short_start(x, np.ones(1))
-    judged = judged[spread_rows(len(judged), MOST_COLUMNS)]
-    some, open_ = sites.select(judged), eligible[judged]
-
-    first, few, easy = np.where(open_, choices[0], 1.0), np.arange(first_runs(x)), False
-    if len(few) < len(x) and _stand_for_all(some.outputs[few], some.outputs):
-        trials = [_try(x[few], some.take(few), first, None, easy=True)]
-        if easy := trials[0].error < EASY:
-            x, some = x[few], some.take(few)
-    if not easy:
-        trials = [_try(x, some, first, None, easy)]
-    if open_.any():
-        start = trials[0].fit.hyperparameters
-        trials += thread_map(
-            lambda p: _try(x, some, np.where(open_, p, 1.0), start, easy), choices[1:]
-        )
-    gains = np.array([trial.scores - trials[0].scores for trial in trials])[:, open_]
-    gains[1:] -= 2 / len(x)  # a transform must earn more than chance would give it
-    common = int(np.argmax(gains.sum(axis=1)))
-    powers = np.where(eligible, choices[common], 1.0)
-    if not on_grid and len(eligible) <= MOST_COLUMNS:
-        departs = gains.max(axis=0) > gains[common] + DECISIVE
-        powers[judged[open_][departs]] = choices[gains.argmax(axis=0)[departs]]
-    best = trials[common]
-    return powers, with_best_kernel(best.leading, best.fit).hyperparameters

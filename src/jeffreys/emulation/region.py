@@ -40,6 +40,14 @@ class Region:
         low, high = self._straightened(np.stack([self.design.min(0), self.design.max(0)]))
         return low, high - low
 
+    @property
+    def log_bends(self) -> Array:
+        """The bends that turn the unit box into logarithms, for parameters that keep clear of 0."""
+        low, high = self.design.min(axis=0), self.design.max(axis=0)
+        is_clear = (np.sign(low) * high > 0) & ~self.logarithmic
+        bends = np.log(np.divide(low, high, out=np.ones(len(low)), where=is_clear))
+        return bends
+
     @cached_property
     def points(self) -> Array:
         """The runs in the unit box."""

@@ -30,7 +30,7 @@ def factor_model(residuals: Array, variances: Array) -> tuple[Array, Array]:
     if not felt.any():
         return np.zeros((0, len(size))), variances
     unit = residuals * felt / np.where(felt, size, 1)
-    sd, axes = principal_axes(unit)
+    sd, axes = principal_axes(unit, 1e-5)
     count = min(int((sd > 1e-4).sum()), len(unit) // 3, MOST_FACTORS)
     held_out = _held_out_variances(unit @ axes.T, count)
     left = sd[count:] ** 2 @ axes[count:] ** 2

@@ -5,27 +5,27 @@ from functools import partial
 
 import numpy as np
 
-from jeffreys import gp
 from jeffreys.arrays import Array
 from jeffreys.emulation.components import find_components
 from jeffreys.emulation.judging import JUDGED, judge
-from jeffreys.emulation.pilot import choose_scale, completed, standardised, telling_rows
+from jeffreys.emulation.pilot import Pilot, Training, completed, leading, standardised, telling_rows
 from jeffreys.emulation.prediction import Emulated
 from jeffreys.emulation.readout import Readout
 from jeffreys.emulation.region import Region
 from jeffreys.emulation.replicates import Sites, merge_replicates
 from jeffreys.emulation.runs import Runs
+from jeffreys.emulation.scaling import SCALE_RUNS, Scale, choose_scale
 from jeffreys.emulation.scores import Scores
 from jeffreys.emulation.tails import mean_square, wild_cells
-from jeffreys.emulation.transforms import POWERS, Transform, one_signed, originals, spread_of
+from jeffreys.emulation.transforms import spread_of
 from jeffreys.errors import EmulatorError
 from jeffreys.parallel.threads import steady_blas
 
-SCALE_RUNS = 200  # that the transforms and the kernel are chosen on
 SEARCH_RUNS = 500  # that components and their hyperparameters are searched for on
+REFINING = 10  # steps
+TOLERANCE = 3e-4
 LEAST_VALUES = 3
 HIDING = 30  # wild values that raise an output's sd this many times may hide others
-WORTH_TRANSFORMING = 1.2  # the least ratio of an output's largest value to its smallest
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Settings:
     transform: str | None = None
     components: int | None = None
     seed: int = 0
+    tolerance: float = TOLERANCE
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,32 +93,6 @@ def _usable_sites(runs: Runs, rng: np.random.Generator) -> Sites:
     return sites
 
 
-def _scales(
-    x: Array, sites: Sites, runs: Runs, name: str | None
-) -> tuple[Transform, gp.Hyperparameters]:
-    """The transform, alike for outputs that are copies or lie on a grid, and a first kernel."""
-    outputs, on_grid = sites.outputs, runs.x is not None
-    m, signs, known = outputs.shape[1], one_signed(outputs), ~np.isnan(outputs).all(axis=0)
-    if name not in (None, "none") and not signs[known].all():
-        raise EmulatorError(
-            f"{runs.labels[np.argmax(known & (signs == 0))]} is zero or changes sign, so it has no "
-            f"{name}. Leave transform out, to have one chosen for each output."
-        )
-    sizes = np.abs(outputs)
-    wide = np.fmax.reduce(sizes) > WORTH_TRANSFORMING * np.fmin.reduce(sizes)
-    eligible = (signs != 0) & (wide | (name is not None))
-    original, origins = np.arange(m), np.zeros(m)
-    if on_grid:
-        eligible = known & eligible.any() & (abs(signs[known].mean()) == 1)
-    elif name is None:
-        original, origins = originals(outputs)
-    distinct, copy_of = np.unique(original, return_inverse=True)
-    rows = telling_rows(x, SCALE_RUNS)
-    some, power = sites.take(rows).select(distinct), POWERS.get(name or "")
-    powers, hyper = choose_scale(x[rows], some, eligible[distinct], on_grid, power)
-    return Transform.fitted(outputs, powers[copy_of], origins), hyper
-
-
 def _widened(values: Array, columns: Array) -> Array:
     """With zeros for the outputs that were left out of the fit."""
     wide = np.zeros((*values.shape[:-1], len(columns)))
@@ -125,26 +100,41 @@ def _widened(values: Array, columns: Array) -> Array:
     return wide
 
 
+def _pilot(some: Training, stretch: Array, scale: Scale, tolerance: float) -> Pilot:
+    """The first kernel on these runs. A quick search's is refined on them, if it has need."""
+    pilot, hyper = Pilot.of(some, stretch, scale.fit, scale.process), scale.fit.hyperparameters
+    if hyper.trend and (len(some.x) > SCALE_RUNS or pilot.nrmse >= tolerance):
+        fit = leading(replace(some, is_easy=True)).train(hyper, steps=REFINING)
+        return Pilot.of(some, stretch, fit)
+    return pilot
+
+
 def _fitted(
-    x: Array, sites: Sites, transform: Transform, hyper: gp.Hyperparameters, settings: Settings
+    x: Array, sites: Sites, scale: Scale, settings: Settings
 ) -> tuple[Scores, Readout, Array]:
     """The components, their readout, and each output's leave-one-out NRMSE."""
+    transform = scale.transform
     varies, m = transform.spread > 0, len(transform.spread)
     if not varies.any():
         readout = Readout(transform, np.zeros((0, m)), np.zeros((0, m)), np.zeros(m))
         return Scores.of_nothing(x.shape[1]), readout, np.zeros(m)
 
-    sites, scale = sites.select(np.flatnonzero(varies)), transform.take(varies)
-    stated = standardised(x, sites, scale)
-    data = completed(stated, hyper)
-    pilot = data.take(telling_rows(data.x, SEARCH_RUNS))
-    parts, groups = find_components(data, pilot, hyper, settings.components)
+    sites, own_transform = sites.select(np.flatnonzero(varies)), transform.take(varies)
+    stated = standardised(x, sites, own_transform)
+    data, rows = completed(stated, scale.fit.hyperparameters), telling_rows(x, SEARCH_RUNS)
+    some = data.take(rows)
+    pilot = _pilot(some, own_transform.stretch(sites.outputs[rows]), scale, settings.tolerance)
+    parts, groups = find_components(data, some, pilot, settings.components, settings.tolerance)
     scores, (basis, factors, own), residuals = judge(data, stated, parts, groups, settings.seed)
     wide = partial(_widened, columns=varies)
 
-    misses = scale.backward(stated.z[JUDGED] - residuals) - sites.outputs[JUDGED]
+    misses = own_transform.backward(stated.z[JUDGED] - residuals) - sites.outputs[JUDGED]
     errors = np.sqrt(mean_square(misses / spread_of(sites.outputs)))
     return scores, Readout(transform, wide(basis), wide(factors), wide(own)), wide(errors)
+
+
+def _wild(x: Array, sites: Sites, scale: Scale) -> Array:
+    return wild_cells(standardised(x, sites, scale.transform), scale.fit.hyperparameters)
 
 
 @steady_blas()
@@ -152,19 +142,18 @@ def learn(runs: Runs, settings: Settings) -> Response:
     """The response of these runs."""
     sites = _usable_sites(runs, np.random.default_rng(settings.seed))
     region = Region(sites.design, runs.names)
-    transform, hyper = _scales(region.points, sites, runs, settings.transform)
-    given = sites.outputs.copy()
-    while (wild := wild_cells(standardised(region.points, sites, transform), hyper)).any():
+    chosen = partial(choose_scale, region, sites, runs, settings.transform, settings.tolerance)
+    scale, given = chosen(), sites.outputs.copy()
+    while (wild := _wild(region.points, sites, scale)).any():
         before = spread_of(sites.outputs)
         sites.outputs[wild] = np.nan
-        transform, hyper = _scales(region.points, sites, runs, settings.transform)
+        scale = chosen()
         if not (before > HIDING * spread_of(sites.outputs)).any():
             break
     wild = np.isnan(sites.outputs) & ~np.isnan(given)
     tamed = np.flatnonzero(wild.any(axis=1))
     set_aside, design = np.flatnonzero(~runs.failed)[sites.rows[tamed]], sites.design[tamed]
-    fitted = _fitted(region.points, sites, transform, hyper, settings)
-    response = Response(region, *fitted, set_aside, design)
+    response = Response(region, *_fitted(region.points, sites, scale, settings), set_aside, design)
     if not len(tamed):
         return response
     offsets = np.where(wild[tamed], given[tamed] - response.mean(design), 0).clip(-1e100, 1e100)

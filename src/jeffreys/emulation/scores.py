@@ -142,6 +142,11 @@ def _gauge(process: gp.Conditioned) -> gp.Process:
     return gp.Process(x, np.zeros((len(x), 0)), process.hyperparameters, noise)
 
 
+def is_cheap(processes: int, runs: int) -> bool:
+    """Whether the variances of them all can be computed at every point."""
+    return processes * runs**2 <= AFFORDABLE
+
+
 def regress_variances(
     processes: list[gp.Conditioned], probes: Array, logs: Array
 ) -> tuple[list[gp.Conditioned | gp.Mean], list[int], Array, float | None]:
@@ -151,14 +156,13 @@ def regress_variances(
     """
     count, runs = logs.shape[1], len(processes[0].x) if processes else 0
     means = [process.mean_only for process in processes]
-    is_cheap = count * runs**2 <= AFFORDABLE
-    if not is_cheap and runs > 2 * GAUGE_RUNS:
+    if not is_cheap(count, runs) and runs > 2 * GAUGE_RUNS:
         gauge = _gauge(processes[logs.std(axis=0).argmax()])
         gauged = log_variances([gauge], probes)
         regression, misses = _regressed(probes, gauged, logs)
         if misses.max() < CLOSE_ENOUGH:
             return [*means, gauge], [len(means)], regression, float(np.quantile(gauged, 0.99))
-    computed = list(range(count if is_cheap else 1))
+    computed = list(range(count if is_cheap(count, runs) else 1))
     while True:
         regression, misses = _regressed(probes, logs[:, computed], logs)
         regression[:, computed] = np.eye(len(regression), len(computed))

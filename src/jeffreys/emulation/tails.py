@@ -35,12 +35,13 @@ def wild_cells(data: Training, hyper: Hyperparameters) -> Array:
 
 def mean_square(errors: Array) -> Array:
     """Of each column's known values."""
-    return np.nansum(errors**2, axis=0) / np.maximum((~np.isnan(errors)).sum(axis=0), 1)
+    return np.fmax(errors**2, 0).sum(axis=0) / np.maximum((~np.isnan(errors)).sum(axis=0), 1)
 
 
 def typical_square(errors: Array) -> Array:
     """The mean square, unless heavy tails put it far above what a 95% interval needs."""
     counts = (~np.isnan(errors)).sum(axis=0)
     places = np.maximum(np.ceil(0.95 * (counts + 1)).clip(max=counts).astype(int) - 1, 0)
-    high = np.take_along_axis(np.sort(errors**2, axis=0), places[None], axis=0)[0]
-    return np.fmin(mean_square(errors), (WIDEST / 1.96) ** 2 * high)
+    squares = np.sort(np.square(errors.T, order="C"))
+    mean = np.fmax(squares, 0).sum(axis=1) / np.maximum(counts, 1)
+    return np.fmin(mean, (WIDEST / 1.96) ** 2 * squares[np.arange(len(places)), places])

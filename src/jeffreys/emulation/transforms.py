@@ -12,8 +12,10 @@ POWERS = {"none": 1.0, "sqrt": 0.5, "log": 0.0}
 
 def _raised(y: Array, powers: Array) -> Array:
     raised = np.array(y, dtype=float)
-    np.log(raised, out=raised, where=powers == 0)
-    return np.sqrt(raised, out=raised, where=powers == 0.5)
+    for power, function in (0, np.log), (0.5, np.sqrt):
+        if (chosen := powers == power).any():
+            function(raised, out=raised, where=bool(chosen.all()) or chosen)
+    return raised
 
 
 def one_signed(outputs: Array) -> Array:
@@ -38,12 +40,15 @@ class Transform:
         signs = np.where(powers == 1, 1.0, one_signed(outputs - origins))
         raised = _raised(signs * (outputs - origins), powers)
         low, high = np.fmin.reduce(raised), np.fmax.reduce(raised)
-        varies = high - low > 4 * np.spacing(np.abs(np.nan_to_num(high)))
+        varies = high - low > 4 * np.spacing(np.fmax(np.abs(high), 0))
         span = np.where(varies, high - low, 1)
         # In units whose square neither overflows nor underflows.
-        unit = np.where(varies, (raised - low) / span, 0)
-        centre = low + span * np.nanmean(unit, axis=0)
-        return cls(powers, signs, origins, centre, span * np.nanstd(unit, axis=0))
+        counts = np.maximum((known := ~np.isnan(raised)).sum(axis=0), 1)
+        unit = np.fmax((raised - low) / span, 0) * varies
+        mean = unit.sum(axis=0) / counts
+        offsets = (unit - mean) * known
+        sd = np.sqrt(np.einsum("ij,ij->j", offsets, offsets) / counts)
+        return cls(powers, signs, origins, low + span * mean, span * sd)
 
     @property
     def is_linear(self) -> bool:
@@ -71,6 +76,10 @@ class Transform:
         size = np.abs(y - self.origins)
         slope = np.where(self.powers == 1, 1.0, np.where(self.powers == 0, size, 2 * np.sqrt(size)))
         return self.signs * self.spread * slope
+
+    def stretch(self, y: Array) -> Array:
+        """dy/dz, over each output's standard deviation in these runs."""
+        return np.ones(1) if self.is_linear else self.slope(y) / spread_of(y)
 
     def moments(self, z: Array, sd: Array) -> tuple[Array, Array]:
         """The mean and the signed sd of y, by the two-point Gauss–Hermite rule in z ± sd."""

@@ -17,7 +17,7 @@ class Hyperparameters:
     """The coordinates are z = (g + g S) span/ℓ, where g is t = (x − centre)/span, bent by a warp.
 
     Bends let the function vary faster at one end of an input's range than at the other. The shear
-    S lets it vary fastest along a combination of the inputs.
+    S lets it vary fastest along a combination of the inputs. A trend adds a plane in g.
     """
 
     lengths: Array  # (p,)
@@ -29,6 +29,7 @@ class Hyperparameters:
     span: Array | float = 1.0
     shear: Array | None = None  # (p, p)
     warp: Warp | None = None
+    trend: bool = False
 
     def bent(self, x: Array) -> Array:
         """g, from x of shape (..., p)."""

@@ -63,13 +63,14 @@ class InducedProcess(Conditioned):
 
     def _condition(self, y: Array, scatter: Array) -> None:
         hyper, self._scatter = self.hyperparameters, scatter
+        y = self._detrended(y)
         summary = self.summary or self._summarised(y)
         self._lower = np.asfortranarray(summary.lower)
         self._cross = hyper.against(self.x[summary.rows])
         self._factor = FixedFactor(summary.precision)
         self._weights = self._factor.solve(summary.pull.T).T
         direct = scipy.linalg.solve_triangular(self._lower, self._weights, lower=True, trans="T")
-        self._mean = Mean(self.x[summary.rows], direct, hyper, self.prior_mean)
+        self._mean = Mean(self.x[summary.rows], direct, hyper, self.prior_mean, self.slopes)
         self.summary = summary
 
     def _chosen(self) -> Pivots:
@@ -113,7 +114,7 @@ class InducedProcess(Conditioned):
             features, remainder = self._features(x[rows])
             parts.append((features.T @ self._weights, self._factor.chi2(features.T), remainder))
         mean, shared, remainder = map(np.concatenate, zip(*parts, strict=True))
-        return self.prior_mean + mean, shared, remainder
+        return self._baseline(x) + mean, shared, remainder
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         _, shared, remainder = self._parts(x)
@@ -134,7 +135,7 @@ class NeighbourProcess(Conditioned):
     """
 
     def _condition(self, y: Array, scatter: Array) -> None:
-        self._centred, self._scatter = y.reshape(len(y), -1), scatter
+        self._centred, self._scatter = self._detrended(y).reshape(len(y), -1), scatter
         self._z = self.hyperparameters.coordinates(self.x)
         self._tree = scipy.spatial.KDTree(self._z)
 
@@ -158,18 +159,19 @@ class NeighbourProcess(Conditioned):
             means.append((weights[:, None] @ self._centred[near[rows]])[:, 0])
             variances.append(np.maximum(hyper.variance - np.vecdot(weights, cross), 0))
         mean = np.concatenate(means).reshape(len(z), *self.y.shape[1:])
-        return self.prior_mean + mean, np.concatenate(variances)
+        return mean, np.concatenate(variances)
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         z = self.hyperparameters.coordinates(x)
-        return self._from(z, self._tree.query(z, min(NEIGHBOURS, len(self.x)))[1])
+        mean, variance = self._from(z, self._tree.query(z, min(NEIGHBOURS, len(self.x)))[1])
+        return self._baseline(x) + mean, variance
 
     def leave_one_out(self, rows: slice | Array = slice(None)) -> tuple[Array, Array]:
         index = np.arange(len(self.x))[rows]
         near = self._tree.query(self._z[index], min(NEIGHBOURS + 1, len(self.x)))[1]
         others = np.argsort(near == index[:, None], axis=1, kind="stable")[:, :-1]
         mean, variance = self._from(self._z[index], np.take_along_axis(near, others, axis=1))
-        return self.y[index] - mean, variance + self._scatter[index]
+        return self.y[index] - self._baseline(self.x[index]) - mean, variance + self._scatter[index]
 
 
 def nearby(process: Conditioned, x: Array) -> Process:
@@ -188,6 +190,7 @@ def condition(
     hyperparameters: Hyperparameters,
     noise: Array | float = 0.0,
     inducing: int = MOST_EXACT,
+    like: Process | None = None,
 ) -> Conditioned:
     """The exact process, or past `MOST_EXACT` points the approximation that predicts better.
 
@@ -199,7 +202,7 @@ def condition(
         if pivots := find_pivots(x, hyper, _enough(hyper, scatter), len(x) // 2):
             return InducedProcess(x, y, hyper, noise, pivots=pivots)
     if len(x) <= MOST_EXACT:
-        return Process(x, y, hyperparameters, noise)
+        return Process(x, y, hyperparameters, noise, like=like)
     rows = spread_rows(len(x), TRIAL_POINTS)
     rivals = [
         InducedProcess(x, y, hyperparameters, noise, inducing=inducing),

@@ -8,29 +8,19 @@ import numpy as np
 from scipy.linalg import blas, lapack
 
 from jeffreys.arrays import Array
+from jeffreys.covariance.factors import inverted
 from jeffreys.gp.hyperparameters import Hyperparameters
 from jeffreys.gp.kernels import distance_columns, distances_to
+from jeffreys.gp.trend import orthonormal, plane
 
 CURVATURE_COLUMNS = 4  # enough of y's columns to estimate the curvature from
-SMALL = 64  # rows up to which LAPACK inverts a triangle as fast as products of its halves do
-
-
-def _inverted(lower: Array) -> Array:
-    """The inverse of a lower triangle, in its place."""
-    if len(lower) <= SMALL:
-        return lapack.dtrtri(lower, lower=True)[0]
-    half = len(lower) // 2
-    first, last = _inverted(lower[:half, :half]), _inverted(lower[half:, half:])
-    corner = blas.dtrmm(-1.0, last, lower[half:, :half], lower=True)
-    lower[half:, :half] = blas.dtrmm(1.0, first, corner, side=1, lower=True, overwrite_b=True)
-    lower[:half, :half], lower[half:, half:] = first, last
-    return lower
 
 
 class Marginal:
     """ln p(y), less a constant, for y of shape (n, q): −∞ if K is not positive definite.
 
     With `free_scales`, each column's covariance is K times the one of `scales` that suits it best.
+    With a trend, this is the density of what no plane can fit, and K⁻¹ is restricted to that.
     """
 
     def __init__(
@@ -51,10 +41,18 @@ class Marginal:
             self.value = -np.inf
             return
         log_det = 2 * np.log(self._lower.diagonal()).sum()
-        self._white = lapack.dtrtrs(self._lower, y, lower=True)[0]
+        sides = np.concatenate([y, plane(self._bent)], axis=1) if hyper.trend else y
+        white = blas.dtrsm(1.0, self._lower, sides, lower=True)
+        self._white, self._axes = white[:, :q], white[:, q:]
+        if hyper.trend:
+            self._axes, self._upper = orthonormal(self._axes)
+            self._along = self._axes.T @ self._white
+            self._white = self._white - self._axes @ self._along
+            log_det += 2 * np.log(np.abs(self._upper.diagonal())).sum()
+        self._count = count = n - self._axes.shape[1]
         chi2 = np.maximum(np.vecdot(self._white.T, self._white.T), 1e-100)
-        variances = chi2 / n if free_scales else np.full(q, hyper.variance)
-        self.value = -0.5 * float(q * log_det + (n * np.log(variances) + chi2 / variances).sum())
+        variances = chi2 / count if free_scales else np.full(q, hyper.variance)
+        self.value = -0.5 * float((log_det + count * np.log(variances) + chi2 / variances).sum())
         self.scales = variances / hyper.variance
 
     def derivatives(self, pairs: Array) -> tuple[Array, Array]:
@@ -63,33 +61,47 @@ class Marginal:
         They are by ln variance, ln nugget, ln noise factor, each ln length, each bend of a warp,
         and the shear at each of the `pairs`, which are its (2, k) rows and columns.
         """
-        (n, q), parts, slope = self.y.shape, self._parts, self._slope
-        root, sd = _inverted(self._lower), np.sqrt(self.scales * self.hyper.variance)
-        y, white, diagonal = self.y / sd, self._white / sd, parts[0] + parts[1]
-        alpha = root.T @ white
-        z, (mixing, shifts) = self._z.T, self._shifts(pairs)
-        information = np.zeros((3 + len(shifts),) * 2)
-        some = range(0, q, -(-q // CURVATURE_COLUMNS))
-        for i in some:
-            own = [(y[:, i] - diagonal * alpha[:, i])[None], parts * alpha[:, i]]
-            pushes = np.concatenate([*own, _pushes(slope, z, mixing, shifts, alpha[:, i])])
-            pushes = blas.dtrmm(1.0, root, pushes.T, lower=True, overwrite_b=True)
-            if self.free_scales:  # a change along y itself is absorbed by the column's scale
-                along = white[:, i] @ pushes
-                pushes = blas.dger(-1 / n, white[:, i], along, a=pushes, overwrite_a=True)
-            information += pushes.T @ pushes
+        hyper, q, parts, z = self.hyper, self.y.shape[1], self._parts, self._z.T
+        root, sd = inverted(self._lower), np.sqrt(self.scales * hyper.variance)
+        white, diagonal = self._white / sd, parts[0] + parts[1]
+        solved = np.concatenate([white, np.sqrt(q) * self._axes], axis=1).T @ root
+        alpha, (mixing, shifts) = solved[:q], self._shifts(pairs)
+
+        some = slice(0, q, -(-q // CURVATURE_COLUMNS))
+        few = alpha[some, None]
+        own = [(self.y / sd).T[some, None] - diagonal * few, parts * few]
+        pushes = np.concatenate([*own, _pushes(self._slope, z, mixing, shifts, few)], axis=1)
+        gradient = np.zeros(pushes.shape[1])
+        if hyper.trend and hyper.warp:  # a bend moves the trend too
+            moved, bends = shifts[len(z) : 2 * len(z)], slice(3 + len(z), 3 + 2 * len(z))
+            sides = np.concatenate([self._along / sd, solved[q:]], axis=1)
+            sides = blas.dtrsm(1.0, self._upper, sides)[1:]
+            slopes = sides[:, :q]
+            gradient[bends] = np.vecdot(slopes @ alpha - np.sqrt(q) * sides[:, q:], moved)
+            pushes[:, bends] += np.sqrt(2) * slopes.T[some, :, None] * moved
+        information = self._information(root, pushes, white.T[some]) * (q / len(few))
 
         # The lower triangle of ααᵀ − qK⁻¹.
         excess = lapack.dlauum(root, lower=True, overwrite_c=True)[0]
-        excess = blas.dsyrk(1.0, alpha, beta=-q, c=excess, lower=True, overwrite_c=True)
+        excess = blas.dsyrk(1.0, solved.T, beta=-q, c=excess, lower=True, overwrite_c=True)
         alone = excess.diagonal().copy()
-        excess *= slope.T
-        padded = np.concatenate([z, np.ones((1, n))])
-        sums = blas.dsymm(1.0, excess, padded.T, lower=True).T
-        pulls = mixing @ (sums[:-1] - sums[-1] * z)
-        by_variance = 0.5 * (np.vdot(alpha, y) - n * q - alone @ diagonal)
-        gradient = [[by_variance], 0.5 * parts @ alone, np.vecdot(pulls, shifts)]
-        return np.concatenate(gradient), 0.5 * q / len(some) * information
+        excess *= self._slope.T
+        sums = blas.dsymm(1.0, excess, plane(self._z), lower=True).T
+        gradient[0] = 0.5 * (np.vdot(white, white) - self._count * q - alone @ diagonal)
+        gradient[1:3] = 0.5 * parts @ alone
+        gradient[3:] += np.vecdot(mixing @ (sums[1:] - sums[0] * z), shifts)
+        return gradient, information
+
+    def _information(self, root: Array, pushes: Array, white: Array) -> Array:
+        """From each Kᵢα of c columns, (c, k, n), and those columns whitened."""
+        flat = pushes.reshape(-1, len(root)).T
+        flat = blas.dtrmm(1.0, root, flat, lower=True, overwrite_b=True)
+        if self.hyper.trend:
+            flat = blas.dgemm(-1.0, self._axes, self._axes.T @ flat, 1.0, flat, overwrite_c=True)
+        pushes = flat.T.reshape(pushes.shape)
+        if self.free_scales:  # a change along y itself is absorbed by the column's scale
+            pushes -= pushes @ (white[..., None] / self._count) * white[:, None]
+        return 0.5 * (pushes @ pushes.mT).sum(axis=0)
 
     def _shifts(self, pairs: Array) -> tuple[Array, Array]:
         """A matrix M and rows d, one for each setting: ∂r² = 2(a − a′)(d − d′), where a = Mz."""
@@ -107,6 +119,8 @@ class Marginal:
 
 def _pushes(slope: Array, z: Array, mixing: Array, shifts: Array, alpha: Array) -> Array:
     """Each Kᵢα as a row, where Kᵢ = −slope ∘ (a − a′)(d − d′). The first `shifts` are −z."""
-    axes, pushed, k = mixing @ z, shifts * alpha, len(shifts)
-    sums = np.concatenate([pushed, axes * pushed, alpha[None]]) @ slope
-    return axes * sums[:k] - sums[k:-1] - shifts * (mixing @ (sums[: len(z)] + z * sums[-1]))
+    axes, k, n = mixing @ z, *shifts.shape
+    terms = np.concatenate([shifts, axes * shifts, np.ones((1, n))]) * alpha
+    sums = (terms.reshape(-1, n) @ slope).reshape(terms.shape)
+    across = mixing @ (sums[:, : len(z)] + z * sums[:, -1:])
+    return axes * sums[:, :k] - sums[:, k:-1] - shifts * across

@@ -11,10 +11,18 @@ from jeffreys.arrays import Array, blocks
 from jeffreys.covariance.factors import FixedFactor
 from jeffreys.gp.hyperparameters import Hyperparameters
 from jeffreys.gp.kernels import distance_columns, distance_rows
+from jeffreys.gp.pivots import spread_rows
+from jeffreys.gp.trend import TrendFactor, plane
+
+TREND_POINTS = 500  # that fix the trend of an approximate process
+
+
+def _trend(x: Array, hyper: Hyperparameters, slopes: Array | None) -> Array | float:
+    return 0.0 if slopes is None else plane(hyper.bent(x)) @ slopes
 
 
 class Mean:
-    """A process's mean alone, Σ wᵢ k(x, xᵢ) + `constant`. It needs no factorisation to load."""
+    """A process's mean alone, Σ wᵢ k(x, xᵢ) + `constant` + any trend. It loads unfactorised."""
 
     def __init__(
         self,
@@ -22,20 +30,26 @@ class Mean:
         weights: Array,
         hyperparameters: Hyperparameters,
         constant: Array | float = 0.0,
+        slopes: Array | None = None,
     ) -> None:
         self.x, self.weights = np.ascontiguousarray(x), np.ascontiguousarray(weights)
         self.hyperparameters, self.constant = hyperparameters, constant
+        self.slopes = None if slopes is None else np.ascontiguousarray(slopes)
         self._columns = np.ascontiguousarray(distance_columns(hyperparameters.coordinates(self.x)))
 
-    def correlations(self, x: Array, cells: int) -> Iterator[Array]:
+    def correlations(self, x: Array, cells: int) -> Iterator[tuple[slice, Array]]:
         """Those of x with its own points, in blocks that allow so many `cells` for each row."""
         hyper = self.hyperparameters
         rows = distance_rows(hyper.coordinates(x))
-        return (hyper.kernel.between(rows[some], self._columns) for some in blocks(len(x), cells))
+        for some in blocks(len(x), cells):
+            yield some, hyper.kernel.between(rows[some], self._columns)
 
     def mean(self, x: Array) -> Array:
-        parts = [cross @ self.weights for cross in self.correlations(x, len(self.x))]
-        return self.constant + self.hyperparameters.variance * np.concatenate(parts)
+        parts = [cross @ self.weights for _, cross in self.correlations(x, len(self.x))]
+        hyper = self.hyperparameters
+        return (
+            self.constant + _trend(x, hyper, self.slopes) + hyper.variance * np.concatenate(parts)
+        )
 
 
 class Conditioned(ABC):
@@ -44,6 +58,8 @@ class Conditioned(ABC):
     x is (n, p). y is (n,), or (n, q) for q functions that share their hyperparameters. The prior
     mean is the constant `mean`. Predictions are of f, without the nugget.
     """
+
+    slopes: Array | None = None  # the trend's coefficients
 
     def __init__(
         self,
@@ -68,6 +84,17 @@ class Conditioned(ABC):
         names = ("x", "y", "hyperparameters", "noise")
         return {name: getattr(self, name) for name in names} | {"mean": self.prior_mean}
 
+    def _detrended(self, y: Array) -> Array:
+        """y less any trend, which is fitted to some of the points and then taken as known."""
+        if self.hyperparameters.trend:
+            rows, noise = spread_rows(len(y), TREND_POINTS), np.broadcast_to(self.noise, len(y))
+            self.slopes = Process(self.x[rows], y[rows], self.hyperparameters, noise[rows]).slopes
+        return y - _trend(self.x, self.hyperparameters, self.slopes)
+
+    def _baseline(self, x: Array) -> Array | float:
+        """The prior mean and the trend."""
+        return self.prior_mean + _trend(x, self.hyperparameters, self.slopes)
+
     @abstractmethod
     def _condition(self, y: Array, scatter: Array) -> None:
         """Do the work that all predictions share, for y less its prior mean."""
@@ -91,13 +118,51 @@ class Conditioned(ABC):
 
 
 class Process(Conditioned):
-    """Exact, at a cost of n³ once and n² for each variance."""
+    """Exact, at a cost of n³ once and n² for each variance.
+
+    That first cost is saved if it is `like` another process in all but its values.
+    """
+
+    factor: FixedFactor
+
+    def __init__(
+        self,
+        x: Array,
+        y: Array,
+        hyperparameters: Hyperparameters,
+        noise: Array | float = 0.0,
+        mean: Array | float = 0.0,
+        like: "Process | None" = None,
+    ) -> None:
+        if like and like._is_factorised_for(x, hyperparameters, noise):
+            self.factor = like.factor
+        super().__init__(x, y, hyperparameters, noise, mean)
+
+    def _is_factorised_for(self, x: Array, hyper: Hyperparameters, noise: Array | float) -> bool:
+        is_alike = hyper is self.hyperparameters and np.array_equal(x, self.x)
+        return is_alike and bool(np.all(noise == self.noise))
 
     def _condition(self, y: Array, scatter: Array) -> None:
-        matrix = self.hyperparameters.covariance(self.x, self.x)
-        np.fill_diagonal(matrix, self.hyperparameters.variance + scatter)
-        self.factor = FixedFactor(matrix)
-        self._mean = Mean(self.x, self.factor.solve(y.T).T, self.hyperparameters, self.prior_mean)
+        if not hasattr(self, "factor"):
+            self.factor = self._factorised(scatter)
+        if isinstance(self.factor, TrendFactor):
+            self.slopes = self.factor.coefficients(y.T).T
+        weights = self.factor.solve(y.T).T
+        self._mean = Mean(self.x, weights, self.hyperparameters, self.prior_mean, self.slopes)
+
+    def _factorised(self, scatter: Array) -> FixedFactor:
+        hyper = self.hyperparameters
+        matrix = hyper.covariance(self.x, self.x)
+        np.fill_diagonal(matrix, hyper.variance + scatter)
+        if hyper.trend:
+            return TrendFactor(matrix, plane(hyper.bent(self.x)), hyper.variance**0.5)
+        return FixedFactor(matrix)
+
+    def _parts(self, cross: Array, x: Array, unit: float = 1.0) -> tuple[Array, Array]:
+        """U and V such that the runs change the covariance at x by unit² (VVᵀ − UUᵀ)."""
+        if isinstance(self.factor, TrendFactor):
+            return self.factor.parts(cross, plane(self.hyperparameters.bent(x)) / unit)
+        return self.factor.whiten(cross), cross[:, :0]
 
     @property
     def mean_only(self) -> Mean:
@@ -110,18 +175,20 @@ class Process(Conditioned):
 
     def predict(self, x: Array) -> tuple[Array, Array]:
         means, explained, prior = [], [], self.hyperparameters.variance
-        for cross in self._mean.correlations(x, min(len(self.x), 1024)):
+        for some, cross in self._mean.correlations(x, min(len(self.x), 1024)):
             means.append(cross @ self._mean.weights)
-            explained.append(self.factor.chi2(cross))
+            less, more = self._parts(cross, x[some], prior)
+            explained.append(np.vecdot(less, less) - np.vecdot(more, more))
         variance = prior * np.maximum(1 - prior * np.concatenate(explained), 0)
-        return self.prior_mean + prior * np.concatenate(means), variance
+        return self._baseline(x) + prior * np.concatenate(means), variance
 
     def covariance(self, a: Array, b: Array | None = None) -> Array:
         """The covariance between f(a) and f(b), or of f(a)."""
         prior = self.hyperparameters.covariance
-        left = self.factor.whiten(prior(a, self.x))
-        right = left if b is None else self.factor.whiten(prior(b, self.x))
-        return prior(a, a if b is None else b) - left @ right.T
+        left = self._parts(prior(a, self.x), a)
+        right = left if b is None else self._parts(prior(b, self.x), b)
+        covariance = prior(a, a if b is None else b) - left[0] @ right[0].T
+        return covariance if self.slopes is None else covariance + left[1] @ right[1].T
 
     def leave_one_out(self, rows: slice | Array = slice(None)) -> tuple[Array, Array]:
         variances = 1 / self.factor.precisions()[rows]

@@ -16,10 +16,7 @@ from jeffreys.gp.likelihood import Marginal
 from jeffreys.gp.process import Process
 from jeffreys.gp.warps import Warp
 
-LONGEST_STEP = 1.5  # in the logarithm of a length
-DAMPINGS = np.r_[1e-9, np.geomspace(1e-2, 1e9, 56)].tolist()
-MOST_SHEARED, SHEARED_AXES = 6, 3  # the most active inputs, and those of them that take in others
-IDLE = 30  # times the shortest length, past which an input is not worth shearing
+DAMPINGS = np.r_[1e-9, np.geomspace(2e-2, 2e9, 56)].tolist()
 VARIANCE, NUGGET, NOISE_FACTOR = range(3)
 
 
@@ -27,7 +24,7 @@ VARIANCE, NUGGET, NOISE_FACTOR = range(3)
 class Trained:
     hyperparameters: Hyperparameters
     log_posterior: float
-    freedom: float  # the effective number of fitted hyperparameters
+    freedom: float  # the effective number of fitted hyperparameters, for each column of y
 
 
 def short_start(x: Array, y: Array) -> Hyperparameters:
@@ -36,13 +33,11 @@ def short_start(x: Array, y: Array) -> Hyperparameters:
     return Hyperparameters(2 * spans(x) / len(x) ** (1 / min(x.shape[1], 3)), power, 0.01 * power)
 
 
-def _shear_pairs(start: Hyperparameters, span: Array) -> Array:
-    """The rows and columns of the shear: from each active input to the few that are more so."""
-    lengths = start.lengths / span
-    order = np.argsort(lengths, kind="stable")[:MOST_SHEARED]
-    order = order[lengths[order] < IDLE * lengths.min()]
-    columns, rows = np.nonzero(~np.tri(len(order), dtype=bool))
-    return order[np.stack([rows, columns])[:, columns < SHEARED_AXES]]
+def _box(x: Array, start: Hyperparameters | None) -> tuple[Array | float, Array | float]:
+    """A centre and spans: the start's if they hold the points, so that its bends mean the same."""
+    if start and start.warp and (np.abs(x - start.centre) <= 0.5 * start.span).all():
+        return start.centre, start.span
+    return (x.max(axis=0) + x.min(axis=0)) / 2, spans(x)
 
 
 class _Posterior:
@@ -55,24 +50,28 @@ class _Posterior:
         noise: Array | float,
         kernel: Kernel,
         warp: type[Warp] | None,
-        pairs: Array,
+        start: Hyperparameters | None,
     ) -> None:
         self.x, self.y, self.noise, self.kernel = x, y, noise, kernel
-        self.warp, self.pairs, self.free_scales = warp, pairs, not np.any(noise)
+        self.warp, self.free_scales = warp, not np.any(noise)
+        self.trend, shear = (start.trend, start.shear) if start else (False, None)
+        self.pairs = pairs = np.zeros((2, 0), int) if shear is None else np.array(shear.nonzero())
         self.p = p = x.shape[1]
-        self.centre = (x.max(axis=0) + x.min(axis=0)) / 2
-        self.span = spans(x)
+        self.centre, self.span = _box(x, start)
         self.power = float(np.mean(y**2) or np.mean(noise) or 1.0)
-        table = [  # the prior's mode and width, the bounds, and the relative size of a step
+        table = [  # the prior's mode and width, the bounds, and the longest and the wariest step
             [0.0, -7.0, 0.0, np.log(0.5 * np.sqrt(p)), 0.0, 0.0],
             [4.0, 10.0, 0.7, 1.5, 0.7, 0.5],
             [-25.0, np.log(JITTER), -5.0, -7.0, -7.0, -5.0],
             [25.0, 12.0, 5.0, 9.0, 7.0, 5.0],
-            [3.0, 3.0, 1.0, 1.0, 1.0, 0.3],
+            [4.5, 4.5, 1.5, 1.5, 1.5, 0.45],
+            [4.5, 4.5, 1.5, 1.5, 0.18, 0.06],
         ]
         counts = [1, 1, 1, p, p if warp else 0, pairs.shape[1]]
-        self.mode, width, self.low, self.high, self.reach = np.repeat(table, counts, axis=1)
+        self.mode, width, self.low, self.high, self.longest, wary = np.repeat(table, counts, axis=1)
         self.precision, self.identity = width**-2.0, np.eye(len(width))
+        # A trend ties bends and shears into narrow, curved valleys, so their steps start short.
+        self.unit, self.radii = (wary, (0.5, 8.0)) if self.trend else (self.longest, (1.0, 1.0))
 
     def hold(self, index: int, value: float) -> None:
         self.low[index] = self.high[index] = value
@@ -87,7 +86,9 @@ class _Posterior:
             shear = np.zeros((p, p))
             shear[*self.pairs] = point[-self.pairs.shape[1] :]
         sizes = lengths, variance, share * variance
-        return Hyperparameters(*sizes, self.kernel, self.centre, factor, self.span, shear, warp)
+        return Hyperparameters(
+            *sizes, self.kernel, self.centre, factor, self.span, shear, warp, self.trend
+        )
 
     def pack(self, hyper: Hyperparameters) -> Array:
         share, p = max(hyper.nugget / hyper.variance, JITTER), self.p
@@ -118,9 +119,12 @@ class _Posterior:
         sharpness = np.linalg.eigvalsh(information[free][:, free] * width * width[:, None])
         return float((1 - 1 / np.maximum(sharpness, 1)).sum())
 
-    def step(self, point: Array, gradient: Array, information: Array, radius: float) -> Array:
-        """The scoring step, damped until it is within `radius`, and kept inside the bounds."""
-        reach = self.reach * np.where(gradient > 0, point < self.high, point > self.low)
+    def step(
+        self, point: Array, gradient: Array, information: Array, radius: float
+    ) -> tuple[Array, float]:
+        """The scoring step, damped until it is within `radius` and the bounds; and its length."""
+        unit = np.minimum(self.unit, self.longest / radius)
+        reach = unit * np.where(gradient > 0, point < self.high, point > self.low)
         curvature, pull = information * reach * reach[:, None], gradient * reach
         step, low, high = np.zeros(len(point)), 0, len(DAMPINGS)
         while low < high:  # a few small solves cost far less than the eigenvectors
@@ -130,7 +134,43 @@ class _Posterior:
                 step, high = tried, middle
             else:
                 low = middle + 1
-        return np.minimum(np.maximum(point + reach * step, self.low), self.high) - point
+        step = np.minimum(np.maximum(point + reach * step, self.low), self.high) - point
+        return step, np.abs(step / unit).max()
+
+
+def _climb(
+    posterior: _Posterior, point: Array, enough: float, steps: int
+) -> tuple[float, Marginal, Array]:
+    """The ln posterior at the top, the likelihood there, and the last information."""
+    value, here = posterior(point)
+    while value == -np.inf:
+        point[NUGGET] += 2
+        posterior.low[NUGGET] = point[NUGGET]
+        posterior.high[NUGGET] = max(point[NUGGET], posterior.high[NUGGET])
+        value, here = posterior(point)
+    gradient, information = posterior.derivatives(point, here)
+    (radius, widest), fell_short = posterior.radii, False
+    while steps:
+        step, length = posterior.step(point, gradient, information, radius)
+        promised = step @ gradient - 0.5 * step @ information @ step
+        # A small gain is no sign of the top if mere caution kept the step short.
+        is_cramped = not fell_short and radius < widest and length > 0.7 * radius
+        if abs(promised) < enough:
+            if not is_cramped:
+                break
+            radius = min(2 * radius, widest)
+            continue
+        (reached, there), steps = posterior(point + step), steps - 1
+        if (gain := reached - value) > 0:
+            point, value, here = point + step, reached, there
+            if not steps or (0.6 * promised < gain < 2 * enough and not is_cramped):
+                break
+            gradient, information = posterior.derivatives(point, here)
+        if gain < 0.25 * abs(promised):
+            radius, fell_short = min(radius, length) / 2.5, True
+        elif gain > 0.6 * promised:
+            radius, fell_short = min(2 * radius, widest), False
+    return value, here, information
 
 
 def fit_hyperparameters(
@@ -141,7 +181,6 @@ def fit_hyperparameters(
     kernel: Kernel = MATERN52,
     start: Hyperparameters | None = None,
     warp: type[Warp] | None = None,
-    shear: bool = False,
     nugget: bool = True,
     rescale_noise: bool = False,
     tolerance: float = 0.05,
@@ -151,13 +190,12 @@ def fit_hyperparameters(
 
     Without noise, each column gets a scale of its own. `nugget=False` fits no further noise, and
     `rescale_noise` trusts only the pattern of the stated noise, not its size. `warp` is the kind of
-    bend to fit, and `shear` mixes the inputs that are most active at the `start`. The search
-    stops when a step promises less than `tolerance` in ln posterior for each column.
+    bend to fit. The `start` says whether there is a trend, and where the shear is not zero. The
+    search stops when a step promises less than `tolerance` in ln posterior for each column.
     """
     # NumPy broadcasts over a few long columns much faster than over many short rows.
     x, y = np.asfortranarray(x), y.reshape(len(x), -1)
-    pairs = _shear_pairs(start, spans(x)) if shear and start else np.zeros((2, 0), int)
-    posterior = _Posterior(x, y, noise, kernel, warp, pairs)
+    posterior = _Posterior(x, y, noise, kernel, warp, start)
     if posterior.free_scales:
         posterior.hold(VARIANCE, 0.0)
     if posterior.free_scales or not rescale_noise:
@@ -167,34 +205,11 @@ def fit_hyperparameters(
     if start is None:
         start = posterior.unpack(posterior.mode)
         start = replace(start, nugget=0.01 * start.variance)
-    point = posterior.pack(start)
-    value, here = posterior(point)
-    while value == -np.inf:
-        point[NUGGET] += 2
-        posterior.low[NUGGET] = point[NUGGET]
-        posterior.high[NUGGET] = max(point[NUGGET], posterior.high[NUGGET])
-        value, here = posterior(point)
-    gradient, information = posterior.derivatives(point, here)
-    radius, enough = LONGEST_STEP, tolerance * y.shape[1]
-    for left in reversed(range(max_steps)):
-        step = posterior.step(point, gradient, information, radius)
-        promised = step @ gradient - 0.5 * step @ information @ step
-        if abs(promised) < enough:
-            break
-        reached, there = posterior(point + step)
-        gain = reached - value
-        if gain > 0:
-            point, value, here = point + step, reached, there
-            if not left or 0.6 * promised < gain < 2 * enough:
-                break
-            gradient, information = posterior.derivatives(point, here)
-        if gain < 0.25 * abs(promised):
-            radius = min(radius, np.abs(step / posterior.reach).max()) / 2.5
-        elif gain > 0.6 * promised:
-            radius = min(2 * radius, LONGEST_STEP)
+    enough = tolerance * y.shape[1]
+    value, here, information = _climb(posterior, posterior.pack(start), enough, max_steps)
     hyper, size = here.hyper, float(here.scales.mean())
     hyper = replace(hyper, variance=size * hyper.variance, nugget=size * hyper.nugget)
-    return Trained(hyper, value, posterior.freedom(information))
+    return Trained(hyper, value, posterior.freedom(information) / y.shape[1])
 
 
 def fit_process(

@@ -131,6 +131,7 @@ class Emulator(Section):
     x: Points | None = None
     transform: Literal["none", "sqrt", "log"] | None = None
     components: Count | None = None
+    tolerance: Positive | None = None
     priors: Priors = {}
     ranges: TableFile | None = None
     without: list[Column] = []
