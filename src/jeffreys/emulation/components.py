@@ -12,7 +12,6 @@ from scipy import linalg
 from jeffreys import gp
 from jeffreys.arrays import Array
 from jeffreys.emulation.pilot import (
-    EASY,
     EASY_COMPONENTS,
     STEPS,
     Pilot,
@@ -162,8 +161,9 @@ def _one_kernel(
     halves = np.split(useful, [np.clip(len(some.x) // 8, 1, MOST_ROTATED)])
     # One variance scales all their errors, which are to be uncorrelated given that.
     parts = _parted(data, some, parts, halves[0], residuals * np.sqrt(weights / weights.mean()))[0]
-    fit = pilot.fit
-    return parts, [Group(half, fit, fit.freedom, pilot.process) for half in halves if len(half)]
+    # A kernel that saw only some of the runs flatters the errors of a process on them all less.
+    fit, freedom = pilot.fit, pilot.fit.freedom * pilot.fit.points / len(some.x)
+    return parts, [Group(half, fit, freedom, pilot.process) for half in halves if len(half)]
 
 
 def find_components(
@@ -173,7 +173,7 @@ def find_components(
 
     If the pilot is within the `tolerance`, and no noise sets them apart, they all keep its kernel.
     """
-    hyper, some = pilot.fit.hyperparameters, replace(some, is_easy=pilot.errors.mean() < EASY)
+    hyper, some = pilot.fit.hyperparameters, replace(some, is_easy=pilot.is_easy)
     is_enough = some.is_easy and pilot.nrmse < tolerance and not data.noise.any()
     # More runs will do better than the pilot, and so will the own kernels of an easy function.
     hope = (len(some.x) / len(data.x)) ** 2 * (0.01 if some.is_easy and not is_enough else 1)

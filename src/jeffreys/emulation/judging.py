@@ -60,9 +60,10 @@ class _Judged:
     @property
     def margin(self) -> float:
         """The optimism, and more for how widely it differs between designs of few runs."""
+        if self.latent.mean() < 10 * self.noise.mean():  # stated noise is alike in every design
+            return self.optimism
         few = 1 + min(FEW_RUNS / len(self.residuals), 1) ** 3
-        unresolved = np.mean(self.latent / (self.latent + self.noise))  # stated noise is steady
-        return self.optimism * (np.exp(SCATTER * self.spent**2) * few) ** unresolved
+        return self.optimism * np.exp(SCATTER * self.spent**2) * few
 
     def is_useful(self, trust: Array, basis: Array) -> bool:
         """Whether it predicts new runs better than their mean does."""

@@ -89,6 +89,10 @@ class Pilot:
         nrmse = max(np.sqrt(np.mean(own**2)), own.max() / UNEVEN)
         return cls(fit, process, residuals, squares.mean(axis=0), float(nrmse))
 
+    @property
+    def is_easy(self) -> bool:
+        return bool(self.errors.mean() < EASY)
+
 
 def telling_rows(x: Array, count: int) -> Array:
     """About `count` of many shuffled points. Some are in clusters, which show the finest detail."""

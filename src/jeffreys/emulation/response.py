@@ -5,10 +5,19 @@ from functools import partial
 
 import numpy as np
 
+from jeffreys import gp
 from jeffreys.arrays import Array
 from jeffreys.emulation.components import find_components
 from jeffreys.emulation.judging import JUDGED, judge
-from jeffreys.emulation.pilot import Pilot, Training, completed, leading, standardised, telling_rows
+from jeffreys.emulation.pilot import (
+    Pilot,
+    Training,
+    completed,
+    leading,
+    standardised,
+    telling_rows,
+    with_best_kernel,
+)
 from jeffreys.emulation.prediction import Emulated
 from jeffreys.emulation.readout import Readout
 from jeffreys.emulation.region import Region
@@ -101,12 +110,16 @@ def _widened(values: Array, columns: Array) -> Array:
 
 
 def _pilot(some: Training, stretch: Array, scale: Scale, tolerance: float) -> Pilot:
-    """The first kernel on these runs. A quick search's is refined on them, if it has need."""
+    """The first kernel on these runs: refined, if it has seen few of them and may gain."""
     pilot, hyper = Pilot.of(some, stretch, scale.fit, scale.process), scale.fit.hyperparameters
-    if hyper.trend and (len(some.x) > SCALE_RUNS or pilot.nrmse >= tolerance):
-        fit = leading(replace(some, is_easy=True)).train(hyper, steps=REFINING)
-        return Pilot.of(some, stretch, fit)
-    return pilot
+    has_more, is_short = len(some.x) > SCALE_RUNS, pilot.nrmse >= tolerance
+    if not (has_more or (hyper.trend and is_short)):
+        return pilot
+    first = leading(replace(some, is_easy=pilot.is_easy))
+    fit = first.train(hyper, steps=REFINING)
+    if has_more and is_short and hyper.kernel == gp.RATIONAL_QUADRATIC:
+        fit = with_best_kernel(first, fit)
+    return Pilot.of(some, stretch, fit)
 
 
 def _fitted(

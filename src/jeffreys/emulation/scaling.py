@@ -100,7 +100,7 @@ def choose_scale(
     choices = np.array([POWERS[name]] if name else [*POWERS.values()])
     if not len(judged):
         transform = Transform.fitted(outputs, np.where(eligible, choices[0], 1)[original], origins)
-        return Scale(transform, gp.Trained(gp.short_start(x, np.ones(1)), 0, 0))
+        return Scale(transform, gp.Trained(gp.short_start(x, np.ones(1)), 0, 0, 0))
 
     open_, known = eligible[judged], (~np.isnan(outputs)).mean(axis=0)
     sketches = sketches_of(x, region.log_bends, known[known > 0].min())

@@ -58,7 +58,7 @@ class Sketch:
         shear[order[:, None], order[:AXES]] = np.tril(lower / lower.diagonal(), -1)[:, :AXES]
         shear[np.argsort(-metric.diagonal(), kind="stable")[MOST_SHEARED:]] = 0
         return gp.Hyperparameters(
-            lengths, 1.0, 1e-9, gp.RATIONAL_QUADRATIC, 0.5, shear=shear, warp=self.warp, trend=True
+            lengths, 1.0, 1e-10, gp.RATIONAL_QUADRATIC, 0.5, shear=shear, warp=self.warp, trend=True
         )
 
 

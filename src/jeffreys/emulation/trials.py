@@ -8,7 +8,6 @@ import numpy as np
 from jeffreys import gp
 from jeffreys.arrays import Array
 from jeffreys.emulation.pilot import (
-    EASY,
     Pilot,
     Training,
     completed,
@@ -124,4 +123,4 @@ def easy_trial(scaled: Scaled, sketches: list[Sketch], tolerance: float) -> Tria
     if trial.pilot.nrmse >= max(DOUBTFUL, tolerance) and trial.error < HOPELESS:
         plain = Trial.of(scaled, None, is_easy=True)  # a sketch can point the wrong way
         trial = plain if plain.error < FLATTERY * trial.error else trial
-    return trial if trial.error < EASY else None
+    return trial if trial.pilot.is_easy else None

@@ -25,6 +25,7 @@ class Trained:
     hyperparameters: Hyperparameters
     log_posterior: float
     freedom: float  # the effective number of fitted hyperparameters, for each column of y
+    points: int  # that they were fitted to
 
 
 def short_start(x: Array, y: Array) -> Hyperparameters:
@@ -209,7 +210,7 @@ def fit_hyperparameters(
     value, here, information = _climb(posterior, posterior.pack(start), enough, max_steps)
     hyper, size = here.hyper, float(here.scales.mean())
     hyper = replace(hyper, variance=size * hyper.variance, nugget=size * hyper.nugget)
-    return Trained(hyper, value, posterior.freedom(information) / y.shape[1])
+    return Trained(hyper, value, posterior.freedom(information) / y.shape[1], len(x))
 
 
 def fit_process(
