@@ -207,6 +207,11 @@ class Emulator(Printable, storage.Savable, Predictor):
         ]
         title = f"An emulator of {m} outputs, from {n} runs over {', '.join(self.names)}."
         note = "That error is a little optimistic: validate() measures it on unseen runs."
+        if stepped := [self.names[levels.parameter] for levels in response.scores.levels]:
+            note = (
+                f"The runs take few values of {listed(np.array(stepped))}. The error between those "
+                "is an estimate, usually a high one, and is part of that figure."
+            )
         return [title, Table(["", "chosen"], rows, notes=[note]), *map(Caution, self.warnings)]
 
     # As a predictor.

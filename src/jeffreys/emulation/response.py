@@ -54,7 +54,7 @@ class Response:
     region: Region
     scores: Scores
     readout: Readout
-    errors: Array  # each output's leave-one-out NRMSE
+    errors: Array  # each output's leave-one-out NRMSE, with the error between any levels
     set_aside: Array  # the rows of runs with wild values, which were taken as failures
     wild_design: Array  # their parameters
 
@@ -135,15 +135,19 @@ def _fitted(
     sites, own_transform = sites.select(np.flatnonzero(varies)), transform.take(varies)
     stated = standardised(x, sites, own_transform)
     data, rows = completed(stated, scale.fit.hyperparameters), telling_rows(x, SEARCH_RUNS)
-    some = data.take(rows)
-    pilot = _pilot(some, own_transform.stretch(sites.outputs[rows]), scale, settings.tolerance)
+    some, stretch = data.take(rows), own_transform.stretch(sites.outputs[rows])
+    pilot = _pilot(some, stretch, scale, settings.tolerance)
     parts, groups = find_components(data, some, pilot, settings.components, settings.tolerance)
     scores, (basis, factors, own), residuals = judge(data, stated, parts, groups, settings.seed)
     wide = partial(_widened, columns=varies)
 
     misses = own_transform.backward(stated.z[JUDGED] - residuals) - sites.outputs[JUDGED]
-    errors = np.sqrt(mean_square(misses / spread_of(sites.outputs)))
-    return scores, Readout(transform, wide(basis), wide(factors), wide(own)), wide(errors)
+    squares, scores = mean_square(misses / spread_of(sites.outputs)), scores.with_levels(x)
+    for levels in scores.levels:
+        between = levels.mean_variances @ basis[: len(scores.scales)] ** 2
+        squares += between * mean_square(np.atleast_2d(stretch))
+    readout = Readout(transform, wide(basis), wide(factors), wide(own))
+    return scores, readout, wide(np.sqrt(squares))
 
 
 def _wild(x: Array, sites: Sites, scale: Scale) -> Array:

@@ -6,7 +6,7 @@ Where they vary slowly, a gauge will do: the variance of a process on a few of t
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeVar, cast
 
@@ -14,6 +14,7 @@ import numpy as np
 
 from jeffreys import gp
 from jeffreys.arrays import Array
+from jeffreys.emulation.levels import Levels, levels_of
 from jeffreys.gp.large import nearby
 from jeffreys.parallel import thread_map
 
@@ -52,6 +53,7 @@ class Scores:
     growth: float  # they are made to grow faster by this much
     scales: Array  # multiply the variances of those processes' components
     edge: float | None = None  # if the last process is a gauge, its most ln variance among the runs
+    levels: Sequence[Levels] = ()  # of parameters that take few values, which add to the variances
 
     @classmethod
     def of_nothing(cls, parameters: int) -> "Scores":
@@ -92,7 +94,17 @@ class Scores:
         logs += self.growth * excess(logs - self.pivots)
         widths = [mean.shape[1] for mean in means[: len(self.pivots)]]
         variances = self.scales * np.exp(logs).repeat(np.array(widths, int), axis=1)
+        variances = sum((levels(unit) for levels in self.levels), variances)
         return np.hstack([np.empty((len(unit), 0)), *means]), variances
+
+    def with_levels(self, points: Array) -> "Scores":
+        """With the error between the levels of any parameter that takes few among these runs."""
+
+        def varying(unit: Array) -> Array:
+            return self.mean(unit)[:, : len(self.scales)]
+
+        found = levels_of(points).items() if len(self.scales) else ()
+        return replace(self, levels=[Levels.of(*pair, points, varying) for pair in found])
 
     def error_correlation(self, unit: Array, sizes: Array) -> Array:
         """Between the errors at k points, (k, k): that of the process which errs the most.

@@ -12,7 +12,9 @@ from jeffreys.arguments import whole_number
 from jeffreys.arrays import Array
 from jeffreys.data.units import is_rescaled
 from jeffreys.display import Block, Caution, Printable, Table
+from jeffreys.emulation.levels import levels_of
 from jeffreys.emulation.matching import output_columns
+from jeffreys.emulation.region import Region
 from jeffreys.emulation.replicates import replicate_scatter, site_of
 from jeffreys.emulation.response import Response, Settings, learn, least_runs
 from jeffreys.emulation.runs import Runs
@@ -48,6 +50,7 @@ class Validation(Printable, storage.Savable):
     predicted: Array
     pulls: Array
     spread: Array
+    stepped: Sequence[str] = ()  # parameters that these runs and the training ones hold to a grid
 
     @property
     def _errors(self) -> Array:
@@ -96,6 +99,12 @@ class Validation(Printable, storage.Savable):
             said.append(
                 f"The 95% intervals hold only {self.coverage:.0%} of unseen values, so results "
                 "that use this emulator will be too sure. Add runs; look for jumps in the outputs."
+            )
+        if self.stepped:
+            said.append(
+                f"These runs repeat the few values that the others take of {', '.join(self.stepped)}"
+                ", so the error between those values is not tested, and may be far larger. "
+                "Validate on some runs off the grid."
             )
         if len(rows := self.outliers):
             listed = ", ".join(map(str, rows[:SHOWN])) + (", …" if len(rows) > SHOWN else "")
@@ -190,6 +199,12 @@ def _in_order(runs: Runs, training: Runs) -> Runs:
     return Runs(design, runs.outputs, training.names, runs.sd)
 
 
+def _stepped(design: Array, names: Sequence[str]) -> list[str]:
+    """The parameters that lie on a grid. One of two values is taken for a switch."""
+    points = Region(design[np.unique(site_of(design), return_index=True)[1]], names).points
+    return [names[i] for i, places in levels_of(points).items() if len(places) > 2]
+
+
 def validate_on(runs: Runs, training: Runs, response: Response) -> Validation:
     """On runs that were kept aside."""
     if not isinstance(runs, Runs):
@@ -198,7 +213,10 @@ def validate_on(runs: Runs, training: Runs, response: Response) -> Validation:
     predicted, pulls = _compared(response, runs, _noise(runs, training))
     rows, spread = np.arange(len(runs)), spread_of(training.outputs)
     pulls[:, spread == 0] = np.nan
-    return Validation("held out", training.labels, rows, runs.outputs, predicted, pulls, spread)
+    stepped = _stepped(np.vstack([response.region.design, runs.design]), training.names)
+    return Validation(
+        "held out", training.labels, rows, runs.outputs, predicted, pulls, spread, stepped
+    )
 
 
 def cross_validate(runs: Runs, settings: Settings, folds: int | None) -> Validation:
@@ -227,7 +245,14 @@ def cross_validate(runs: Runs, settings: Settings, folds: int | None) -> Validat
     order, spread = np.argsort(rows), spread_of(runs.outputs)
     pulls[:, spread == 0] = np.nan
     method = f"{folds}-fold cross-validation" + (f", {made} of the folds" if made < folds else "")
-    rows = rows[order]
+    rows, stepped = rows[order], _stepped(runs.design[good], runs.names)
     return Validation(
-        method, runs.labels, rows, runs.outputs[rows], predicted[order], pulls[order], spread
+        method,
+        runs.labels,
+        rows,
+        runs.outputs[rows],
+        predicted[order],
+        pulls[order],
+        spread,
+        stepped,
     )

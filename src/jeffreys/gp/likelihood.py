@@ -55,6 +55,15 @@ class Marginal:
         self.value = -0.5 * float((log_det + count * np.log(variances) + chi2 / variances).sum())
         self.scales = variances / hyper.variance
 
+    @property
+    def columns(self) -> float:
+        """How many independent columns those of y are worth."""
+        products = self._white.T @ self._white
+        sizes = np.maximum(products.diagonal(), 1e-100)
+        return len(sizes) ** 2 / max(
+            float((products**2 / sizes / sizes[:, None]).sum()), len(sizes)
+        )
+
     def derivatives(self, pairs: Array) -> tuple[Array, Array]:
         """The gradient and the information. Call it once: it uses up the factorisation.
 

@@ -24,7 +24,7 @@ VARIANCE, NUGGET, NOISE_FACTOR = range(3)
 class Trained:
     hyperparameters: Hyperparameters
     log_posterior: float
-    freedom: float  # the effective number of fitted hyperparameters, for each column of y
+    freedom: float  # the effective number of fitted hyperparameters, for each independent column
     points: int  # that they were fitted to
 
 
@@ -210,7 +210,7 @@ def fit_hyperparameters(
     value, here, information = _climb(posterior, posterior.pack(start), enough, max_steps)
     hyper, size = here.hyper, float(here.scales.mean())
     hyper = replace(hyper, variance=size * hyper.variance, nugget=size * hyper.nugget)
-    return Trained(hyper, value, posterior.freedom(information) / y.shape[1], len(x))
+    return Trained(hyper, value, posterior.freedom(information) / here.columns, len(x))
 
 
 def fit_process(
