@@ -281,3 +281,39 @@ def test_an_output_that_always_fails_in_a_region_is_flagged_there(slant):
     y = wave(np.array([[0.85, 0.85, 0.5]]))[0]
     whole, early = (jf.fit(model, jf.Data(GRID[:k], y[:k], 0.1), seed=1) for k in (20, 10))
     assert early.reliable and not whole.reliable
+
+
+def test_a_product_of_powers_with_a_slanting_remainder_needs_only_one_kernel():
+    def function(theta):
+        a, b, c, d = theta.T[:, :, None]
+        return a**1.5 * b**-0.7 * d**0.3 / (1 + (0.5 + GRID) * b * c / a)
+
+    design, new = 1 + 3 * box(160, 4), 1.05 + 2.9 * box(300, 4, seed=9)
+    runs, unseen = jf.Runs(design, function(design), x=GRID), jf.Runs(new, function(new), x=GRID)
+    quick, long = jf.emulate(runs), jf.emulate(runs, tolerance=1e-9)
+    assert len(quick.response.scores.processes) == 1 < len(long.response.scores.processes)
+    found = [emulator.validate(unseen) for emulator in (quick, long)]
+    misses = [np.median(np.abs(one.predicted / one.true - 1)) for one in found]
+    assert found[0].nrmse < 3e-4 and misses[1] < misses[0] / 3
+    assert min(one.coverage for one in found) > 0.9  # even where the errors near rounding
+
+
+def test_one_hard_output_among_many_easy_ones_is_searched_for_as_long_as_alone():
+    def function(u):
+        hard = np.sin(4 * u[:, :1]) * np.cos(3 * u[:, 1:2]) + np.exp(2 * u[:, 2:3] * u[:, 3:4])
+        return np.hstack([hard - 3, (u - 0.5) @ np.cos(np.arange(1200.0) ** 2).reshape(4, 300)])
+
+    design, new = box(200, 4), box(500, 4, seed=9)
+    runs, unseen = jf.Runs(design, function(design)), jf.Runs(new, function(new))
+    among, alone = jf.emulate(runs), jf.emulate(runs.select(np.arange(1)))
+    found = among.validate(unseen).nrmse_by_output[0]
+    assert found < 3 * alone.validate(unseen.select(np.arange(1))).nrmse
+
+
+def test_a_steep_corner_is_found_though_a_polynomial_points_elsewhere():
+    def function(u):
+        return (u[:, :1] * u[:, 1:2]) ** 8 - 0.01 * u[:, 2:3]
+
+    designs = [box(100, 4, seed) for seed in range(3)]
+    errors = [error(jf.emulate(jf.Runs(u, function(u))), function, 4) for u in designs]
+    assert np.median(errors) < 0.05

@@ -37,6 +37,7 @@ def test_bad_runs(arguments, said):
         ({"transform": "log"}, "output 0 is zero or changes sign"),
         ({"transform": "logs"}, "Did you mean 'log'"),
         ({"components": 0}, "whole number"),
+        ({"tolerance": 0}, "tolerance"),
         ({"seed": -1}, "seed"),
     ],
 )

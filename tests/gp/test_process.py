@@ -140,3 +140,23 @@ def test_a_fast_oscillation_is_not_mistaken_for_noise():
 def test_repeated_points_and_constant_values_are_fitted(y):
     x = np.repeat([0.0, 1.0, 2.0], 2)[:, None]
     np.testing.assert_allclose(gp.fit_process(x, y, nugget=False).mean(x), y, atol=1e-4)
+
+
+@pytest.mark.parametrize("trend", [False, True])
+def test_leaving_a_group_out_equals_refitting(points, trend):
+    (x, y, noise), groups = points, np.arange(30) % 7
+    hyper, out = gp.Hyperparameters(np.array([0.4, 0.9]), 2.0, 0.01, trend=trend), groups == 3
+    residuals, variances = gp.Process(x, y, hyper, noise).leave_groups_out(groups)
+    mean, variance = gp.Process(x[~out], y[~out], hyper, noise[~out]).predict(x[out])
+    np.testing.assert_allclose(residuals[out], y[out] - mean, atol=1e-7)
+    np.testing.assert_allclose(variances[out], variance + noise[out] + 0.01, rtol=1e-6)
+
+
+def test_a_factorisation_is_shared_only_between_processes_that_are_alike(points):
+    x, y, noise = points
+    warp = gp.Exponential(np.zeros(2))
+    hyper = gp.Hyperparameters(np.array([0.4, 0.9]), 2.0, 0.01, centre=0.5, warp=warp)
+    first, others = gp.Process(x, y, hyper, noise), replace(hyper, variance=3.0)
+    assert gp.Process(x, -y, hyper, noise, like=first).factor is first.factor
+    for given in (x[::-1], y, hyper, noise), (x, y, others, noise), (x, y, hyper, 2 * noise):
+        assert gp.Process(*given, like=first).factor is not first.factor

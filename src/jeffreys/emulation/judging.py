@@ -40,7 +40,8 @@ class _Judged:
     residuals: Array
     latent: Array  # the variance of each residual, less
     noise: Array  # the part that the runs' stated noise causes
-    spent: float  # the share of the runs' freedom that went into fitting the kernel
+    freedom: float  # how many numbers were fitted to each column
+    count: int  # how many independent residuals it has
 
     @classmethod
     def of(cls, data: Training, parts: Decomposition, group: Group, inducing: int) -> "_Judged":
@@ -49,8 +50,20 @@ class _Judged:
         residuals, variances = process.leave_one_out(JUDGED)
         noise = hyper.noise_factor * own.row_noise[JUDGED]
         latent = np.maximum(variances - noise, hyper.scatter(0.0))
-        spent = min(group.freedom / len(residuals), 0.5)
-        return cls(group.columns, process, residuals, latent, noise, spent)
+        return cls(group.columns, process, residuals, latent, noise, group.freedom, len(residuals))
+
+    def without_kin(self, families: Array | None) -> "_Judged":
+        """With each run left out together with its family."""
+        if families is None or not isinstance(self.process, gp.Process):
+            return self
+        residuals, variances = (part[JUDGED] for part in self.process.leave_groups_out(families))
+        latent = np.maximum(variances - self.noise, self.process.hyperparameters.scatter(0.0))
+        return replace(self, residuals=residuals, latent=latent, count=families.max() + 1)
+
+    @property
+    def spent(self) -> float:
+        """The share of the runs' freedom that went into fitting the kernel."""
+        return min(self.freedom / self.count, 0.5)
 
     @property
     def optimism(self) -> float:
@@ -167,7 +180,12 @@ def _from_gaps(data: Training, stated: Training) -> Array | float:
 
 
 def judge(
-    data: Training, stated: Training, parts: Decomposition, groups: list[Group], seed: int
+    data: Training,
+    stated: Training,
+    parts: Decomposition,
+    groups: list[Group],
+    families: Array | None,
+    seed: int,
 ) -> tuple[Scores, tuple[Array, Array, Array], Array]:
     """The scores, the three arrays of a readout, and the leave-one-out residuals of z.
 
@@ -178,9 +196,10 @@ def judge(
     pairs = zip(groups, inducing.tolist(), strict=True)
     judged = thread_map(lambda pair: _Judged.of(data, parts, *pair), pairs)
     trust = data.trust[JUDGED]
-    scores, judged, steady = _scores(
-        [g for g in judged if g.is_useful(trust, parts.basis)], data.x, seed
-    )
+    judged = [
+        group.without_kin(families) for group in judged if group.is_useful(trust, parts.basis)
+    ]
+    scores, judged, steady = _scores(judged, data.x, seed)
     columns = np.concatenate([np.zeros(0, int), *(group.columns for group in judged)])
     basis = parts.basis[columns]
 

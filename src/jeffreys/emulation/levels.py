@@ -21,12 +21,12 @@ NEAREST = 8  # levels that a polynomial goes through
 SHARES = 0.8, 0.2, 0.02  # of the straying and the last two terms, set on test functions
 
 
-def levels_of(points: Array) -> dict[int, Array]:
-    """For each column of the unit box that keeps returning to a few values, those values."""
+def levels_of(points: Array, independent: int) -> dict[int, Array]:
+    """For each column of the unit box in which `independent` runs share a few values, those."""
     ordered = np.sort(points, axis=0)
     gaps = np.diff(ordered, axis=0)
     parted = gaps > APART
-    counts, most = 1 + parted.sum(axis=0), min(MOST_LEVELS, len(points) / 2)
+    counts, most = 1 + parted.sum(axis=0), min(MOST_LEVELS, independent / 2)
     stepped = (counts > 1) & (counts <= most) & (gaps.sum(axis=0, where=~parted) < THIN)
     return {i: ordered[np.r_[True, parted[:, i]], i] for i in np.flatnonzero(stepped).tolist()}
 

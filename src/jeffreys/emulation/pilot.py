@@ -81,7 +81,7 @@ class Pilot:
     def of(
         cls, data: Training, stretch: Array, fit: gp.Trained, like: gp.Process | None = None
     ) -> "Pilot":
-        """`stretch` is that of the transform at these runs."""
+        """`stretch` turns errors in z into shares of each output's standard deviation."""
         process = data.process(fit.hyperparameters, like)
         residuals = data.trust * process.leave_one_out()[0]
         squares = residuals**2
@@ -96,9 +96,11 @@ class Pilot:
 
 def telling_rows(x: Array, count: int) -> Array:
     """About `count` of many shuffled points. Some are in clusters, which show the finest detail."""
+    if len(x) <= count:
+        return np.arange(len(x))
     clusters = count // (3 * CLUSTER) if len(x) > 1000 else 0
     near = [np.argsort(((x - centre) ** 2).sum(axis=1))[:CLUSTER] for centre in x[:clusters]]
-    return np.unique(np.concatenate([np.arange(min(len(x), count - clusters * CLUSTER)), *near]))
+    return np.unique(np.concatenate([np.arange(count - clusters * CLUSTER), *near]))
 
 
 def enough_runs(x: Array) -> int:

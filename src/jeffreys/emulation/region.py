@@ -9,6 +9,7 @@ import scipy
 
 from jeffreys.arrays import Array, blocks, spans
 from jeffreys.display import format_number
+from jeffreys.emulation.families import families_of
 from jeffreys.gp.kernels import distance_columns, distances_to
 from jeffreys.gp.pivots import spread_rows
 
@@ -39,6 +40,15 @@ class Region:
     def _box(self) -> tuple[Array, Array]:
         low, high = self._straightened(np.stack([self.design.min(0), self.design.max(0)]))
         return low, high - low
+
+    @cached_property
+    def families(self) -> Array | None:
+        return families_of(self.points)
+
+    @property
+    def independent(self) -> int:
+        """How many runs there are, counting a family as one."""
+        return len(self.design) if self.families is None else int(self.families.max()) + 1
 
     @property
     def log_bends(self) -> Array:

@@ -123,10 +123,10 @@ def _pilot(some: Training, stretch: Array, scale: Scale, tolerance: float) -> Pi
 
 
 def _fitted(
-    x: Array, sites: Sites, scale: Scale, settings: Settings
+    region: Region, sites: Sites, scale: Scale, settings: Settings
 ) -> tuple[Scores, Readout, Array]:
     """The components, their readout, and each output's leave-one-out NRMSE."""
-    transform = scale.transform
+    x, transform = region.points, scale.transform
     varies, m = transform.spread > 0, len(transform.spread)
     if not varies.any():
         readout = Readout(transform, np.zeros((0, m)), np.zeros((0, m)), np.zeros(m))
@@ -135,17 +135,20 @@ def _fitted(
     sites, own_transform = sites.select(np.flatnonzero(varies)), transform.take(varies)
     stated = standardised(x, sites, own_transform)
     data, rows = completed(stated, scale.fit.hyperparameters), telling_rows(x, SEARCH_RUNS)
-    some, stretch = data.take(rows), own_transform.stretch(sites.outputs[rows])
+    some, spread = data.take(rows), spread_of(sites.outputs)
+    stretch = own_transform.slope(sites.outputs[rows]) / spread
     pilot = _pilot(some, stretch, scale, settings.tolerance)
     parts, groups = find_components(data, some, pilot, settings.components, settings.tolerance)
-    scores, (basis, factors, own), residuals = judge(data, stated, parts, groups, settings.seed)
+    scores, (basis, factors, own), residuals = judge(
+        data, stated, parts, groups, region.families, settings.seed
+    )
     wide = partial(_widened, columns=varies)
 
     misses = own_transform.backward(stated.z[JUDGED] - residuals) - sites.outputs[JUDGED]
-    squares, scores = mean_square(misses / spread_of(sites.outputs)), scores.with_levels(x)
+    squares, scores = mean_square(misses / spread), scores.with_levels(x, region.independent)
     for levels in scores.levels:
         between = levels.mean_variances @ basis[: len(scores.scales)] ** 2
-        squares += between * mean_square(np.atleast_2d(stretch))
+        squares += between * mean_square(stretch)
     readout = Readout(transform, wide(basis), wide(factors), wide(own))
     return scores, readout, wide(np.sqrt(squares))
 
@@ -170,7 +173,7 @@ def learn(runs: Runs, settings: Settings) -> Response:
     wild = np.isnan(sites.outputs) & ~np.isnan(given)
     tamed = np.flatnonzero(wild.any(axis=1))
     set_aside, design = np.flatnonzero(~runs.failed)[sites.rows[tamed]], sites.design[tamed]
-    response = Response(region, *_fitted(region.points, sites, scale, settings), set_aside, design)
+    response = Response(region, *_fitted(region, sites, scale, settings), set_aside, design)
     if not len(tamed):
         return response
     offsets = np.where(wild[tamed], given[tamed] - response.mean(design), 0).clip(-1e100, 1e100)

@@ -103,7 +103,8 @@ def choose_scale(
         return Scale(transform, gp.Trained(gp.short_start(x, np.ones(1)), 0, 0, 0))
 
     open_, known = eligible[judged], (~np.isnan(outputs)).mean(axis=0)
-    sketches = sketches_of(x, region.log_bends, known[known > 0].min())
+    runs_known = known[known > 0].min() * min(len(x), region.independent)
+    sketches = sketches_of(x, region.log_bends, runs_known)
     choices = choices if open_.any() else choices[:1]
     trials = _trials(x, some.select(judged), open_, choices, sketches, tolerance)
     common, own = _best_powers(trials, open_, len(x))

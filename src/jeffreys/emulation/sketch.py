@@ -14,7 +14,7 @@ from jeffreys.arrays import Array
 from jeffreys.gp.trend import plane
 
 MOST_INPUTS = 24
-RUNS_A_TERM = 4  # of the trend, at the least
+RUNS_A_TERM = 8  # of the trend: with fewer, a trend and a shear fit too well to be judged
 AXES = 3  # the inputs that take in others, by the shear
 MOST_SHEARED = 12  # and those that they take in
 IDLE = 30  # times the shortest length, past which an input is not worth shearing
@@ -63,8 +63,8 @@ class Sketch:
 
 
 def sketches_of(x: Array, log_bends: Array, known: float) -> list[Sketch]:
-    """In the inputs and in their logarithms, if the share `known` of the runs can fix a trend."""
-    if x.shape[1] > MOST_INPUTS or known * len(x) < RUNS_A_TERM * (x.shape[1] + 1):
+    """In the inputs and in their logarithms, if `known` values of each output can fix a trend."""
+    if x.shape[1] > MOST_INPUTS or known < RUNS_A_TERM * (x.shape[1] + 1):
         return []
     # A range that begins near zero may be meant to begin at zero, where no logarithm will do.
     choices = {tuple(np.where(np.abs(log_bends) < most, log_bends, 0)): None for most in (0, 3, 7)}

@@ -37,8 +37,9 @@ class Transform:
     def fitted(cls, outputs: Array, powers: Array, origins: Array | float = 0.0) -> Self:
         """With zero mean and unit variance over these runs. An output of NaN alone stays NaN."""
         origins = np.where(powers == 1, 0.0, origins)
-        signs = np.where(powers == 1, 1.0, one_signed(outputs - origins))
-        raised = _raised(signs * (outputs - origins), powers)
+        shifted = outputs - origins
+        signs = np.where(powers == 1, 1.0, one_signed(shifted))
+        raised = _raised(signs * shifted, powers)
         low, high = np.fmin.reduce(raised), np.fmax.reduce(raised)
         varies = high - low > 4 * np.spacing(np.fmax(np.abs(high), 0))
         span = np.where(varies, high - low, 1)
@@ -76,10 +77,6 @@ class Transform:
         size = np.abs(y - self.origins)
         slope = np.where(self.powers == 1, 1.0, np.where(self.powers == 0, size, 2 * np.sqrt(size)))
         return self.signs * self.spread * slope
-
-    def stretch(self, y: Array) -> Array:
-        """dy/dz, over each output's standard deviation in these runs."""
-        return np.ones(1) if self.is_linear else self.slope(y) / spread_of(y)
 
     def moments(self, z: Array, sd: Array) -> tuple[Array, Array]:
         """The mean and the signed sd of y, by the two-point Gauss–Hermite rule in z ± sd."""

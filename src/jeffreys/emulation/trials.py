@@ -18,7 +18,7 @@ from jeffreys.emulation.pilot import (
 )
 from jeffreys.emulation.replicates import Sites
 from jeffreys.emulation.sketch import Sketch
-from jeffreys.emulation.transforms import Transform
+from jeffreys.emulation.transforms import Transform, spread_of
 from jeffreys.gp.likelihood import Marginal
 
 HEAD_START = 1.0  # in ln density a value
@@ -43,7 +43,8 @@ class Scaled:
 
     @cached_property
     def stretch(self) -> Array:
-        return self.transform.stretch(self.outputs)
+        """dy/dz, over each output's standard deviation."""
+        return self.transform.slope(self.outputs) / spread_of(self.outputs)
 
     def prepared(
         self, hyper: gp.Hyperparameters | None, is_easy: bool

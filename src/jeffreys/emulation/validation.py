@@ -12,7 +12,7 @@ from jeffreys.arguments import whole_number
 from jeffreys.arrays import Array
 from jeffreys.data.units import is_rescaled
 from jeffreys.display import Block, Caution, Printable, Table
-from jeffreys.emulation.levels import levels_of
+from jeffreys.emulation.levels import THIN, levels_of
 from jeffreys.emulation.matching import output_columns
 from jeffreys.emulation.region import Region
 from jeffreys.emulation.replicates import replicate_scatter, site_of
@@ -102,8 +102,8 @@ class Validation(Printable, storage.Savable):
             )
         if self.stepped:
             said.append(
-                f"These runs repeat the few values that the others take of {', '.join(self.stepped)}"
-                ", so the error between those values is not tested, and may be far larger. "
+                f"All the runs take the same few values of {', '.join(self.stepped)}, so the error "
+                "between those values is not tested, and may be far larger. "
                 "Validate on some runs off the grid."
             )
         if len(rows := self.outliers):
@@ -199,10 +199,13 @@ def _in_order(runs: Runs, training: Runs) -> Runs:
     return Runs(design, runs.outputs, training.names, runs.sd)
 
 
-def _stepped(design: Array, names: Sequence[str]) -> list[str]:
-    """The parameters that lie on a grid. One of two values is taken for a switch."""
-    points = Region(design[np.unique(site_of(design), return_index=True)[1]], names).points
-    return [names[i] for i, places in levels_of(points).items() if len(places) > 2]
+def _stepped(region: Region, unseen: Array) -> list[str]:
+    """The parameters whose levels the `unseen` points keep to. One of two is taken for a switch."""
+    return [
+        region.names[i]
+        for i, places in levels_of(region.points, region.independent).items()
+        if len(places) > 2 and np.abs(unseen[:, i, None] - places).min(axis=1).max() < THIN / 2
+    ]
 
 
 def validate_on(runs: Runs, training: Runs, response: Response) -> Validation:
@@ -213,14 +216,14 @@ def validate_on(runs: Runs, training: Runs, response: Response) -> Validation:
     predicted, pulls = _compared(response, runs, _noise(runs, training))
     rows, spread = np.arange(len(runs)), spread_of(training.outputs)
     pulls[:, spread == 0] = np.nan
-    stepped = _stepped(np.vstack([response.region.design, runs.design]), training.names)
+    stepped = _stepped(response.region, response.region.unit(runs.design))
     return Validation(
         "held out", training.labels, rows, runs.outputs, predicted, pulls, spread, stepped
     )
 
 
 def cross_validate(runs: Runs, settings: Settings, folds: int | None) -> Validation:
-    """Repeat the whole fit without each fold. Replicates stay together, and so stay unseen."""
+    """Repeat the whole fit without each fold. Replicates and families stay together, so unseen."""
     good = np.flatnonzero(~runs.failed)
     site = site_of(runs.design[good])
     sites = int(site.max()) + 1
@@ -231,7 +234,10 @@ def cross_validate(runs: Runs, settings: Settings, folds: int | None) -> Validat
     if folds is None:
         folds = min(sites, max(fewest, 10 if sites < 150 else 5))
     folds = whole_number(folds, "folds", fewest, sites)
-    fold_of = (np.random.default_rng(settings.seed).permutation(sites) % folds)[site]
+    region = Region(runs.design[good][np.unique(site, return_index=True)[1]], runs.names)
+    if 4 * spare > 3 * sites and region.families is not None:
+        site, folds = region.families[site], min(folds, region.independent)
+    fold_of = (np.random.default_rng(settings.seed).permutation(site.max() + 1) % folds)[site]
 
     def held_out(fold: int) -> tuple[Array, Array, Array]:
         rows = good[fold_of == fold]
@@ -245,7 +251,7 @@ def cross_validate(runs: Runs, settings: Settings, folds: int | None) -> Validat
     order, spread = np.argsort(rows), spread_of(runs.outputs)
     pulls[:, spread == 0] = np.nan
     method = f"{folds}-fold cross-validation" + (f", {made} of the folds" if made < folds else "")
-    rows, stepped = rows[order], _stepped(runs.design[good], runs.names)
+    rows, stepped = rows[order], _stepped(region, region.points)
     return Validation(
         method,
         runs.labels,

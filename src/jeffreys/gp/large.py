@@ -16,6 +16,7 @@ from jeffreys.covariance.factors import FixedFactor, StackedFactor
 from jeffreys.gp.hyperparameters import JITTER, Hyperparameters
 from jeffreys.gp.pivots import Pivots, find_pivots, spread_rows
 from jeffreys.gp.process import Conditioned, Mean, Process
+from jeffreys.gp.trend import trend_at
 
 MOST_EXACT = 2000
 FEWEST_INDUCED = 600  # points from which it pays to look for a covariance of low rank
@@ -38,7 +39,23 @@ def _enough(hyper: Hyperparameters, scatter: Array | float) -> float:
     return max(0.01 * float(np.min(scatter)), 0.1 * JITTER * hyper.variance)
 
 
-class InducedProcess(Conditioned):
+class _Approximate(Conditioned):
+    """Any trend is fitted exactly to some of the points, and then taken as known."""
+
+    slopes: Array | None = None
+
+    def _detrended(self, y: Array) -> Array:
+        if self.hyperparameters.trend:
+            rows, noise = spread_rows(len(y), TRIAL_POINTS), np.broadcast_to(self.noise, len(y))
+            exact = Process(self.x[rows], y[rows], self.hyperparameters, noise[rows])
+            self.slopes = exact.mean_only.slopes
+        return y - trend_at(self.x, self.hyperparameters, self.slopes)
+
+    def _baseline(self, x: Array) -> Array | float:
+        return self.prior_mean + trend_at(x, self.hyperparameters, self.slopes)
+
+
+class InducedProcess(_Approximate):
     """All the points, seen through f at up to `inducing` of them (the FITC approximation).
 
     With V = L⁻¹K(inducing, ·), f = Vᵀw + an independent remainder, and w ~ N(0, I).
@@ -128,7 +145,7 @@ class InducedProcess(Conditioned):
         return ((self.y[rows] - mean).T / kept).T, own / kept
 
 
-class NeighbourProcess(Conditioned):
+class NeighbourProcess(_Approximate):
     """Each prediction from the points nearest to it in units of the length scales.
 
     This is how the scaled Vecchia approximation predicts (arXiv:2005.00386).

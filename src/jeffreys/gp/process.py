@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 from scipy import linalg
@@ -11,14 +12,7 @@ from jeffreys.arrays import Array, blocks
 from jeffreys.covariance.factors import FixedFactor
 from jeffreys.gp.hyperparameters import Hyperparameters
 from jeffreys.gp.kernels import distance_columns, distance_rows
-from jeffreys.gp.pivots import spread_rows
-from jeffreys.gp.trend import TrendFactor, plane
-
-TREND_POINTS = 500  # that fix the trend of an approximate process
-
-
-def _trend(x: Array, hyper: Hyperparameters, slopes: Array | None) -> Array | float:
-    return 0.0 if slopes is None else plane(hyper.bent(x)) @ slopes
+from jeffreys.gp.trend import TrendFactor, plane, trend_at
 
 
 class Mean:
@@ -44,12 +38,13 @@ class Mean:
         for some in blocks(len(x), cells):
             yield some, hyper.kernel.between(rows[some], self._columns)
 
+    def baseline(self, x: Array) -> Array | float:
+        """The constant and the trend."""
+        return self.constant + trend_at(x, self.hyperparameters, self.slopes)
+
     def mean(self, x: Array) -> Array:
         parts = [cross @ self.weights for _, cross in self.correlations(x, len(self.x))]
-        hyper = self.hyperparameters
-        return (
-            self.constant + _trend(x, hyper, self.slopes) + hyper.variance * np.concatenate(parts)
-        )
+        return self.baseline(x) + self.hyperparameters.variance * np.concatenate(parts)
 
 
 class Conditioned(ABC):
@@ -58,8 +53,6 @@ class Conditioned(ABC):
     x is (n, p). y is (n,), or (n, q) for q functions that share their hyperparameters. The prior
     mean is the constant `mean`. Predictions are of f, without the nugget.
     """
-
-    slopes: Array | None = None  # the trend's coefficients
 
     def __init__(
         self,
@@ -83,17 +76,6 @@ class Conditioned(ABC):
     def saved_arguments(self) -> dict[str, object]:
         names = ("x", "y", "hyperparameters", "noise")
         return {name: getattr(self, name) for name in names} | {"mean": self.prior_mean}
-
-    def _detrended(self, y: Array) -> Array:
-        """y less any trend, which is fitted to some of the points and then taken as known."""
-        if self.hyperparameters.trend:
-            rows, noise = spread_rows(len(y), TREND_POINTS), np.broadcast_to(self.noise, len(y))
-            self.slopes = Process(self.x[rows], y[rows], self.hyperparameters, noise[rows]).slopes
-        return y - _trend(self.x, self.hyperparameters, self.slopes)
-
-    def _baseline(self, x: Array) -> Array | float:
-        """The prior mean and the trend."""
-        return self.prior_mean + _trend(x, self.hyperparameters, self.slopes)
 
     @abstractmethod
     def _condition(self, y: Array, scatter: Array) -> None:
@@ -145,10 +127,23 @@ class Process(Conditioned):
     def _condition(self, y: Array, scatter: Array) -> None:
         if not hasattr(self, "factor"):
             self.factor = self._factorised(scatter)
-        if isinstance(self.factor, TrendFactor):
-            self.slopes = self.factor.coefficients(y.T).T
-        weights = self.factor.solve(y.T).T
-        self._mean = Mean(self.x, weights, self.hyperparameters, self.prior_mean, self.slopes)
+        self._scatter, self._weights = scatter, self.factor.solve(y.T).T
+
+    @cached_property
+    def _mean(self) -> Mean:
+        """Refined once: with a nearly singular matrix, rounding would shift it everywhere."""
+        hyper, weights, y = self.hyperparameters, self._weights, self.y - self.prior_mean
+        slopes = self._slopes(y)
+        left = (
+            y
+            - Mean(self.x, weights, hyper, 0.0, slopes).mean(self.x)
+            - (weights.T * self._scatter).T
+        )
+        slopes = None if slopes is None else slopes + self._slopes(left)
+        return Mean(self.x, weights + self.factor.solve(left.T).T, hyper, self.prior_mean, slopes)
+
+    def _slopes(self, y: Array) -> Array | None:
+        return self.factor.coefficients(y.T).T if isinstance(self.factor, TrendFactor) else None
 
     def _factorised(self, scatter: Array) -> FixedFactor:
         hyper = self.hyperparameters
@@ -180,7 +175,7 @@ class Process(Conditioned):
             less, more = self._parts(cross, x[some], prior)
             explained.append(np.vecdot(less, less) - np.vecdot(more, more))
         variance = prior * np.maximum(1 - prior * np.concatenate(explained), 0)
-        return self._baseline(x) + prior * np.concatenate(means), variance
+        return self._mean.baseline(x) + prior * np.concatenate(means), variance
 
     def covariance(self, a: Array, b: Array | None = None) -> Array:
         """The covariance between f(a) and f(b), or of f(a)."""
@@ -188,8 +183,18 @@ class Process(Conditioned):
         left = self._parts(prior(a, self.x), a)
         right = left if b is None else self._parts(prior(b, self.x), b)
         covariance = prior(a, a if b is None else b) - left[0] @ right[0].T
-        return covariance if self.slopes is None else covariance + left[1] @ right[1].T
+        return covariance + left[1] @ right[1].T if self.hyperparameters.trend else covariance
 
     def leave_one_out(self, rows: slice | Array = slice(None)) -> tuple[Array, Array]:
         variances = 1 / self.factor.precisions()[rows]
-        return (self._mean.weights[rows].T * variances).T, variances
+        return (self._weights[rows].T * variances).T, variances
+
+    def leave_groups_out(self, groups: Array) -> tuple[Array, Array]:
+        """As `leave_one_out`, but each point is left out with all that share its number."""
+        residuals, variances = np.empty_like(self._weights), np.empty(len(groups))
+        roots = self.factor.whiten(np.eye(len(groups)))
+        for rows in map(np.flatnonzero, groups == np.unique(groups)[:, None]):
+            spread = np.linalg.pinv(roots[rows], 1e-14)
+            residuals[rows] = spread.T @ (spread @ self._weights[rows])
+            variances[rows] = np.vecdot(spread.T, spread.T)
+        return residuals, variances

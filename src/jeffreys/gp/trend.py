@@ -11,6 +11,7 @@ from scipy.linalg import lapack
 
 from jeffreys.arrays import Array
 from jeffreys.covariance.factors import FixedFactor
+from jeffreys.gp.hyperparameters import Hyperparameters
 
 FIRMNESS = 1e-5  # the process's sd over each coefficient's prior sd: enough for collinear inputs
 
@@ -18,6 +19,11 @@ FIRMNESS = 1e-5  # the process's sd over each coefficient's prior sd: enough for
 def plane(bent: Array) -> Array:
     """The trend's terms H, (n, 1 + p)."""
     return np.concatenate([np.ones((len(bent), 1)), bent], axis=1)
+
+
+def trend_at(x: Array, hyper: Hyperparameters, slopes: Array | None) -> Array | float:
+    """The trend with these coefficients, if there are any."""
+    return 0.0 if slopes is None else plane(hyper.bent(x)) @ slopes
 
 
 def orthonormal(white: Array, sd: float = 1.0) -> tuple[Array, Array]:
