@@ -317,3 +317,27 @@ def test_a_steep_corner_is_found_though_a_polynomial_points_elsewhere():
     designs = [box(100, 4, seed) for seed in range(3)]
     errors = [error(jf.emulate(jf.Runs(u, function(u))), function, 4) for u in designs]
     assert np.median(errors) < 0.05
+
+
+def test_an_island_of_failed_outputs_is_flagged_and_scattered_failures_are_not():
+    design, new = box(150, 2), box(400, 2, seed=9)
+    outputs = wave(np.column_stack([design, design[:, 0]]))
+    outputs[np.hypot(*(design - 0.5).T) < 0.22, 3] = np.nan
+    outputs[:, 10:][np.random.default_rng(0).random((150, 10)) < 0.15] = np.nan
+    emulator = jf.emulate(jf.Runs(design, outputs, x=GRID))
+    found = emulator.predict([[0.5, 0.5], [0.15, 0.8]])
+    assert found.outside.tolist() == [True, False] and "every run there failed" in found.warnings[0]
+    assert emulator.predict(new, x=GRID[5:]).outside.mean() < 0.02
+
+
+def test_x_is_converted_to_the_unit_of_the_runs_grid(decay):
+    units, runs = pytest.importorskip("astropy.units"), decay.runs
+    emulator = jf.emulate(jf.Runs(runs.design, runs.outputs, runs.names, x=runs.x * units.ms))
+    x, theta = np.array([0.3, 0.75, 2.0]), [1.2, 0.9]
+    expected = emulator.predict(theta, x=x).mean
+    assert emulator.predict(theta, x=x / 1000 * units.s).mean == pytest.approx(expected)
+    data = jf.Data(x / 1000 * units.s, expected[0], sigma=0.01)
+    fit = jf.fit(jf.Model(emulator.without(1), decay.priors), data, seed=1)
+    assert np.mean(fit.samples["time"]) == pytest.approx(0.9, abs=0.03)
+    with pytest.raises(jf.DataError, match="does not convert"):
+        emulator.predict(theta, x=x * units.m)

@@ -1,13 +1,14 @@
-"""Planes beyond which an output failed in every run, so that it is extrapolated there."""
+"""Regions in which an output failed in every run, so that it is extrapolated there."""
 
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 
 from jeffreys.arrays import Array
 
 CHANCE = 1e-4  # below which so many failures in a row are not taken for scattered ones
-FEWEST = 3
+FEWEST, MOST_NEAREST = 3, 20  # failures in a row
 
 
 @dataclass(frozen=True)
@@ -43,3 +44,33 @@ class Cliffs:
         """Which of these outputs no run gave at each point, (k, m)."""
         past = points @ self.directions.T > self.places
         return np.asarray(1.0 * past @ self.outputs[:, columns] > 0)
+
+
+class Failures:
+    """Where outputs never came: past a cliff, or on an island where all the nearest runs failed."""
+
+    def __init__(self, points: Array, missing: Array) -> None:
+        self._cliffs, self._missing, shares = (
+            Cliffs.of(points, missing),
+            missing,
+            missing.mean(axis=0),
+        )
+        is_patchy = (shares * len(points) >= FEWEST) & (shares < 1)
+        self.columns = np.flatnonzero(is_patchy)
+        # So many of the nearest runs all fail by chance hardly anywhere, in any of the outputs.
+        chance = np.log(CHANCE / max(len(self.columns), 1))
+        self._needed = np.maximum(
+            np.ceil(chance / np.log(np.where(is_patchy, shares, 0.5))), FEWEST
+        )
+        self._tree = scipy.spatial.KDTree(points) if len(self.columns) else None
+
+    def unseen(self, points: Array, columns: Array) -> Array:
+        """Which of these outputs no run gave at each point, (k, m)."""
+        unseen = self._cliffs.unseen(points, columns)
+        if self._tree is None or not len(columns):
+            return unseen
+        needed, count = self._needed[columns], min(MOST_NEAREST, len(self._missing))
+        failed, island = self._missing[:, columns], np.tile(needed <= count, (len(points), 1))
+        for rank, rows in enumerate(self._tree.query(points, count)[1].T):
+            island &= failed[rows] | (rank >= needed)
+        return unseen | island

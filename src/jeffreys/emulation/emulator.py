@@ -10,9 +10,10 @@ from jeffreys import plots, storage
 from jeffreys.arguments import positive_number, whole_number
 from jeffreys.arrays import Array, Seed, Values, blocks, checksum
 from jeffreys.data import Data, Inputs
+from jeffreys.data.units import unit_of
 from jeffreys.display import Block, Caution, Printable, Table
 from jeffreys.emulation import matching
-from jeffreys.emulation.cliffs import Cliffs
+from jeffreys.emulation.cliffs import Failures
 from jeffreys.emulation.curves import likelihood_curve, truth_curve
 from jeffreys.emulation.prediction import Emulated
 from jeffreys.emulation.readout import Readout
@@ -85,7 +86,7 @@ class Emulator(Printable, storage.Savable, Predictor):
         `x` asks for points on or between the outputs' grid, or for outputs by name.
         """
         design, readout, labels = matching.as_design(theta, self.names), self.response.readout, None
-        if (inputs := None if x is None else Inputs.of(x)) is not None:
+        if (inputs := None if x is None else Inputs.of(x, x_unit=unit_of(x))) is not None:
             if matching.goes_by_position(inputs, self.runs):
                 raise EmulatorError("The runs have no grid to find x on. Give Runs its x=.")
             readout, labels = self.readout_at(inputs)
@@ -104,15 +105,15 @@ class Emulator(Printable, storage.Savable, Predictor):
         return Emulated(readout, scores, variances, nearness, labels, outside, warnings)
 
     @cached_property
-    def _cliffs(self) -> Cliffs:
-        return Cliffs.of(self.region.unit(self.runs.design), np.isnan(self.runs.outputs))
+    def _failures(self) -> Failures:
+        return Failures(self.region.unit(self.runs.design), np.isnan(self.runs.outputs))
 
     def _unseen(self, design: Array, inputs: Inputs | None) -> tuple[Array, Array]:
         """Where some of the outputs behind `inputs` always failed, (k, j), and which those are."""
-        columns = np.flatnonzero(self._cliffs.outputs.any(axis=0))
+        columns = self._failures.columns
         if inputs is not None and len(columns):
             columns = np.intersect1d(columns, matching.nearest_outputs(inputs, self.runs))
-        return self._cliffs.unseen(self.region.unit(design), columns), columns
+        return self._failures.unseen(self.region.unit(design), columns), columns
 
     def complaints(
         self, design: Array, tolerated: float, what: str, inputs: Inputs | None = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from contextlib import suppress
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import scipy
 from jeffreys.arrays import Array, Values
 from jeffreys.data import Data, Inputs
 from jeffreys.data.columns import as_numbers
-from jeffreys.data.units import is_percent, is_rescaled
+from jeffreys.data.units import is_percent, is_rescaled, required_factor
 from jeffreys.emulation.between import beyond, interpolated
 from jeffreys.emulation.readout import Readout
 from jeffreys.emulation.region import Region
@@ -140,22 +141,20 @@ def check_new_points(inputs: Inputs, fitted: Inputs, runs: Runs) -> None:
 
 
 def coordinates(inputs: Inputs, runs: Runs) -> Array:
-    """The data's x. Where both it and the runs' x have named columns, the names must agree."""
-    names = runs.x_names
-    if names and (
-        set(names) <= set(inputs.names) or (isinstance(inputs.x, dict) and len(inputs.x) > 1)
-    ):
-        return inputs.coordinates(names)
-    return inputs.coordinates()
+    """The data's x, in the runs' units. Where both have named columns, the names must agree."""
+    names, own = runs.x_names or (), list(inputs.x) if isinstance(inputs.x, dict) else ["x"]
+    columns = names if names and (set(names) <= set(inputs.names) or len(own) > 1) else own
+    x, units = inputs.coordinates(columns), [inputs.unit(name) for name in columns]
+    if x.shape[1] != len(runs.x_units):
+        raise EmulatorError(
+            f"x has {x.shape[1]} columns, but the runs' x has {len(runs.x_units)}. Match them."
+        )
+    pairs = zip(cycle(units), runs.x_units)
+    return x * [required_factor(a, b, "x") if a and b else 1 for a, b in pairs]
 
 
 def _grid_and_points(inputs: Inputs, runs: Runs) -> tuple[Array, Array]:
-    grid = np.reshape(np.asarray(runs.x), (runs.outputs.shape[1], -1))
-    if (x := coordinates(inputs, runs)).shape[1] != grid.shape[1]:
-        raise EmulatorError(
-            f"x has {x.shape[1]} columns, but the runs' x has {grid.shape[1]}. Match them."
-        )
-    return grid, x
+    return np.reshape(np.asarray(runs.x), (runs.outputs.shape[1], -1)), coordinates(inputs, runs)
 
 
 def covers(inputs: Inputs, runs: Runs) -> Array:

@@ -57,6 +57,18 @@ def _matrix(table: Any, names: Sequence[str] | None, what: str) -> tuple[Array, 
     return matrix.reshape(len(matrix), -1), names
 
 
+def _units(
+    stated: Sequence[str | None] | None, table: Any, names: Sequence[str] | None, width: int
+) -> tuple[str | None, ...]:
+    """One for each column: those stated, or else the table's own."""
+    if isinstance(stated, str):
+        return (stated,) * width
+    if stated:
+        return tuple(stated)
+    known = column_names(table)
+    return tuple(column_units(table, names or known) if known else [unit_of(table)] * width)
+
+
 def _check_width(matrix: Array, count: int, what: str, labels: str) -> None:
     if matrix.shape[1] != count:
         remedy = "Runs are rows: transpose it." if len(matrix) == count else "Give one a column."
@@ -86,7 +98,8 @@ class Runs(Printable, storage.Savable):
 
     Either may be a table or a dict, whose columns then give the names. `sd` is each output's Monte
     Carlo error: (n, m), (m,) or a number. `x` places the outputs on a grid: (m,), (m, k),
-    or named columns. `units` has one for each output; astropy quantities bring their own.
+    or named columns. `units` has one for each output and `x_units` one for each column of x;
+    astropy quantities bring their own.
     """
 
     def __init__(
@@ -99,12 +112,13 @@ class Runs(Printable, storage.Savable):
         x: Any = None,
         x_names: Sequence[str] | None = None,
         units: Sequence[str | None] | None = None,
+        x_units: Sequence[str | None] | None = None,
     ) -> None:
         self.design, names = _matrix(design, names, "the design")
         self.outputs, output_names = _matrix(outputs, output_names, "the outputs")
         self.names = tuple(names or (f"theta{i + 1}" for i in range(self.design.shape[1])))
         self.output_names = None if output_names is None else tuple(output_names)
-        self.units = tuple(units or self._units_of(outputs))
+        self.units = _units(units, outputs, self.output_names, self.outputs.shape[1])
         self._check_shapes()
         _check_order(design, outputs)
         if not np.isfinite(self.design).all():
@@ -114,15 +128,12 @@ class Runs(Printable, storage.Savable):
                 "design. Mend that run or leave it out."
             )
         self.outputs[np.isinf(self.outputs)] = np.nan
-        x, x_names = (None, None) if x is None else _matrix(x, x_names, "x")
-        self.x_names = x_names
-        self.x = None if x is None else self._checked_x(x)
+        self.x_names: tuple[str, ...] | None
+        grid, self.x_names = (np.zeros((0, 0)), None) if x is None else _matrix(x, x_names, "x")
+        self.x = None if x is None else self._checked_x(grid)
+        self.x_units = _units(x_units, x, self.x_names, grid.shape[1])
+        _check_width(grid, len(self.x_units), "x", "x_units")
         self.sd = None if sd is None else self._checked_sd(sd)
-
-    def _units_of(self, table: Any) -> list[str | None]:
-        if known := column_names(table):
-            return column_units(table, self.output_names or known)
-        return [unit_of(table)] * self.outputs.shape[1]
 
     def _check_shapes(self) -> None:
         design, outputs = self.design.shape, self.outputs.shape
@@ -152,7 +163,7 @@ class Runs(Printable, storage.Savable):
         if sd.shape not in ((), (m,), (n, m)):
             remedy = "Runs are rows: transpose it." if sd.shape == (m, n) else "Match them."
             raise EmulatorError(f"sd has shape {sd.shape}, but the outputs have {(n, m)}. {remedy}")
-        pairs = zip(self._units_of(given), self.units, strict=True)
+        pairs = zip(_units(None, given, self.output_names, m), self.units, strict=True)
         sd = sd * [
             required_factor(a, b, "sd", differences=True) if a and b else 1 for a, b in pairs
         ]
@@ -195,7 +206,7 @@ class Runs(Printable, storage.Savable):
     def take(self, rows: Any) -> "Runs":
         """Some of the runs, by slice, indices or mask."""
         sd = None if self.sd is None else self.sd[rows]
-        labels = self.output_names, self.x, self.x_names, self.units
+        labels = self.output_names, self.x, self.x_names, self.units, self.x_units
         return Runs(self.design[rows], self.outputs[rows], self.names, sd, *labels)
 
     def select(self, columns: Array) -> "Runs":
@@ -203,7 +214,7 @@ class Runs(Printable, storage.Savable):
         sd = None if self.sd is None else self.sd[:, columns]
         names = self.output_names and [self.output_names[i] for i in columns]
         x = None if self.x is None else self.x[columns]
-        labels = names, x, self.x_names, [self.units[i] for i in columns]
+        labels = names, x, self.x_names, [self.units[i] for i in columns], self.x_units
         return Runs(self.design, self.outputs[:, columns], self.names, sd, *labels)
 
     def plot(self, output: int = 0, *, ax: Any = None) -> plots.Figure:

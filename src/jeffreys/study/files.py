@@ -112,18 +112,24 @@ class Files:
                 if stated and unit:
                     sd[:, column] *= required_factor(stated, unit, spec.sd.file, differences=True)
         names = [matrix.names if _is_named(matrix) else None for matrix in (design, outputs)]
-        x = self.points(spec.x).x
-        return jf.Runs(design.values, outputs.values, names[0], sd, names[1], x, units=units)
+        grid = self._grid(spec.x)
+        return jf.Runs(design.values, outputs.values, names[0], sd, names[1], units=units, **grid)
+
+    def _grid(self, spec: schema.Points | None) -> dict[str, Any]:
+        places = self.points(spec)
+        table = places.table
+        return {
+            "x": places.x,
+            "x_units": None if table is None else column_units(table, table.names),
+        }
 
     def stored_runs(self, spec: schema.Emulator) -> "jf.Runs":
         """A store's runs, on the section's grid if it gives one."""
         runs = jf.read_runs(self.path(str(spec.store)))
         if spec.x is None:
             return runs
-        x = self.points(spec.x).x
-        return jf.Runs(
-            runs.design, runs.outputs, runs.names, None, runs.output_names, x, units=runs.units
-        )
+        given = runs.design, runs.outputs, runs.names, None, runs.output_names
+        return jf.Runs(*given, units=runs.units, **self._grid(spec.x))
 
     def stored_priors(self, store: str) -> dict[str, str]:
         """The priors that a store's runs were drawn from."""

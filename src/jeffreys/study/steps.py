@@ -83,7 +83,9 @@ class Steps:
 
     def _emulate(self, name: str, spec: schema.Emulator) -> None:
         runs = self.results.runs[spec.simulator] if spec.simulator else self.ready.runs[name]
-        content = checksum(runs.design, runs.outputs, runs.sd, runs.x, repr(runs.units))
+        content = checksum(
+            runs.design, runs.outputs, runs.sd, runs.x, repr((runs.units, runs.x_units))
+        )
         options = spec.given("transform", "components", "tolerance") | self.seed
         inputs = [content, runs.names, runs.output_names, runs.x_names, options, spec.without]
 
