@@ -341,3 +341,26 @@ def test_x_is_converted_to_the_unit_of_the_runs_grid(decay):
     assert np.mean(fit.samples["time"]) == pytest.approx(0.9, abs=0.03)
     with pytest.raises(jf.DataError, match="does not convert"):
         emulator.predict(theta, x=x * units.m)
+
+
+@pytest.mark.parametrize("power", [1, 2])
+def test_a_signal_whose_strength_starts_at_zero_is_emulated_down_to_zero(power):
+    def function(theta):
+        strength, time, size = theta.T[:, :, None]
+        return strength**power * size * np.exp(-GRID / time)
+
+    for seed in range(6):
+        design = box(40, 3, seed) * [1, 1.5, 1.5] + [0, 0.5, 0.5]
+        found = jf.emulate(jf.Runs(design, function(design), x=GRID)).predict([0, 1, 1])
+        assert found.outside[0] or (np.abs(found.mean) < 6 * found.sd).all()
+
+
+def test_huge_outputs_are_emulated_as_their_logarithms():
+    def function(u):
+        return np.exp(wave(u))
+
+    design = box(80, 3)
+    emulator = jf.emulate(jf.Runs(design, 1e200 * function(design)), transform="log")
+    assert emulator.predict([0.5] * 3).mean / 1e200 == pytest.approx(
+        function(np.full((1, 3), 0.5)), rel=1e-3
+    )

@@ -6,6 +6,7 @@ import numpy as np
 import scipy
 
 from jeffreys.arrays import Array
+from jeffreys.emulation.region import margin_of
 
 CHANCE = 1e-4  # below which so many failures in a row are not taken for scattered ones
 FEWEST, MOST_NEAREST = 3, 20  # failures in a row
@@ -32,7 +33,7 @@ class Cliffs:
             along = points @ directions.T
             ends = along[~failed].max(axis=0)
             counts = (along > ends).sum(axis=0)
-            places = ends + np.clip(3 / n, 0.02, 0.12) * np.ptp(along, axis=0)
+            places = ends + margin_of(n) * np.ptp(along, axis=0)
             outputs = np.isin(np.arange(len(shares)), some[owners.ravel() == index])
             real = (counts >= FEWEST) & (failed.mean() ** counts < CHANCE)
             found += [(directions[i], places[i], outputs) for i in np.flatnonzero(real)]

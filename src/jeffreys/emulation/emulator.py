@@ -15,6 +15,7 @@ from jeffreys.display import Block, Caution, Printable, Table
 from jeffreys.emulation import matching
 from jeffreys.emulation.cliffs import Failures
 from jeffreys.emulation.curves import likelihood_curve, truth_curve
+from jeffreys.emulation.levels import Levels
 from jeffreys.emulation.prediction import Emulated
 from jeffreys.emulation.readout import Readout
 from jeffreys.emulation.region import TOLERATED, Region, listed, share_of
@@ -182,6 +183,12 @@ class Emulator(Printable, storage.Savable, Predictor):
                 "others, with no hint of it in nearby runs. They were set aside, and the errors "
                 f"next to those runs reach out to them. {WILD_REMEDY}"
             )
+        if self.region.is_thin:
+            said.append(
+                f"The runs lie in only {self.region.independent} scans or clumps, which cannot "
+                "show how the parameters act together. Predictions away from them count as "
+                "outside. Add runs that vary all the parameters at once, as a Latin hypercube does."
+            )
         errors = self.response.errors
         if errors.any() and errors[errors > 0].min() > NOTHING:
             said.append(
@@ -194,6 +201,11 @@ class Emulator(Printable, storage.Savable, Predictor):
                 "Its error bars allow for that. More runs, or less noisy ones, would help."
             )
         return said
+
+    def _error_between(self, stepped: list[Levels]) -> float:
+        """The rms error of z, over the range of these parameters."""
+        variances = np.sum([levels.mean_variances for levels in stepped], axis=0)
+        return float(np.mean(variances @ self.response.readout.basis[: len(variances)] ** 2) ** 0.5)
 
     def blocks(self) -> list[Block]:
         response, (n, m) = self.response, self.runs.outputs.shape
@@ -208,10 +220,12 @@ class Emulator(Printable, storage.Savable, Predictor):
         ]
         title = f"An emulator of {m} outputs, from {n} runs over {', '.join(self.names)}."
         note = "That error is a little optimistic: validate() measures it on unseen runs."
-        if stepped := [self.names[levels.parameter] for levels in response.scores.levels]:
+        if stepped := [levels for levels in response.scores.levels if len(levels.places) > 2]:
+            rows.append(["NRMSE between levels", f"{self._error_between(stepped):.2g}"])
+            names = np.array([self.names[levels.parameter] for levels in stepped])
             note = (
-                f"The runs take few values of {listed(np.array(stepped))}. The error between those "
-                "is an estimate, usually a high one, and is part of that figure."
+                f"The runs take few values of {listed(names)}. Leaving a run out does not test the "
+                "error between those, which is an estimate, and usually a high one."
             )
         return [title, Table(["", "chosen"], rows, notes=[note]), *map(Caution, self.warnings)]
 

@@ -8,7 +8,9 @@ from jeffreys import gp
 from jeffreys.arrays import Array, quantiles
 from jeffreys.emulation.cliffs import Cliffs
 from jeffreys.emulation.components import Decomposition, Group
+from jeffreys.emulation.families import Families
 from jeffreys.emulation.pilot import Training
+from jeffreys.emulation.region import Region
 from jeffreys.emulation.remainder import factor_model
 from jeffreys.emulation.scores import (
     Scores,
@@ -42,23 +44,31 @@ class _Judged:
     noise: Array  # the part that the runs' stated noise causes
     freedom: float  # how many numbers were fitted to each column
     count: int  # how many independent residuals it has
+    lone: Array | None = None  # the runs that lie apart from a crowd, if there is one
 
     @classmethod
-    def of(cls, data: Training, parts: Decomposition, group: Group, inducing: int) -> "_Judged":
+    def of(
+        cls, data: Training, parts: Decomposition, group: Group, inducing: int, is_even: bool
+    ) -> "_Judged":
         own, hyper = data.project(parts.weights[:, group.columns]), group.fit.hyperparameters
-        process = gp.condition(own.x, own.z, hyper, own.row_noise, inducing, group.like)
+        process = gp.condition(own.x, own.z, hyper, own.row_noise, inducing, group.like, is_even)
         residuals, variances = process.leave_one_out(JUDGED)
         noise = hyper.noise_factor * own.row_noise[JUDGED]
         latent = np.maximum(variances - noise, hyper.scatter(0.0))
         return cls(group.columns, process, residuals, latent, noise, group.freedom, len(residuals))
 
-    def without_kin(self, families: Array | None) -> "_Judged":
+    def among(self, families: Families) -> "_Judged":
         """With each run left out together with its family."""
-        if families is None or not isinstance(self.process, gp.Process):
-            return self
-        residuals, variances = (part[JUDGED] for part in self.process.leave_groups_out(families))
-        latent = np.maximum(variances - self.noise, self.process.hyperparameters.scatter(0.0))
-        return replace(self, residuals=residuals, latent=latent, count=families.max() + 1)
+        lone = None if families.lone is None else families.lone[JUDGED]
+        if (numbers := families.numbers) is None:
+            return replace(self, lone=lone)
+        exact, hyper = self.process, self.process.hyperparameters
+        if not isinstance(exact, gp.Process):
+            noise, numbers = np.broadcast_to(exact.noise, len(exact.x))[JUDGED], numbers[JUDGED]
+            exact = gp.Process(exact.x[JUDGED], exact.y[JUDGED], hyper, noise)
+        residuals, variances = (part[JUDGED] for part in exact.leave_groups_out(numbers))
+        latent, count = np.maximum(variances - self.noise, hyper.scatter(0.0)), numbers.max() + 1
+        return replace(self, residuals=residuals, latent=latent, count=count, lone=lone)
 
     @property
     def spent(self) -> float:
@@ -93,7 +103,9 @@ class _Judged:
 
     def scales(self, growth: float) -> Array:
         """What multiplies each column's variance so that it matches the residuals."""
-        return typical_square(self.residuals / np.sqrt(self.variances(growth))[:, None]) + 1e-12
+        pulls = self.residuals / np.sqrt(self.variances(growth))[:, None]
+        scales = typical_square(pulls) + 1e-12
+        return scales if self.lone is None else np.maximum(scales, typical_square(pulls[self.lone]))
 
 
 def _growth(groups: list[_Judged]) -> float:
@@ -184,7 +196,7 @@ def judge(
     stated: Training,
     parts: Decomposition,
     groups: list[Group],
-    families: Array | None,
+    region: Region,
     seed: int,
 ) -> tuple[Scores, tuple[Array, Array, Array], Array]:
     """The scores, the three arrays of a readout, and the leave-one-out residuals of z.
@@ -194,11 +206,9 @@ def judge(
     sizes = np.array([(parts.basis[group.columns] ** 2).sum() for group in groups])
     inducing = np.where(np.argsort(np.argsort(-sizes)) < MAJOR_GROUPS, MOST_EXACT, MOST_EXACT // 2)
     pairs = zip(groups, inducing.tolist(), strict=True)
-    judged = thread_map(lambda pair: _Judged.of(data, parts, *pair), pairs)
-    trust = data.trust[JUDGED]
-    judged = [
-        group.without_kin(families) for group in judged if group.is_useful(trust, parts.basis)
-    ]
+    judged = thread_map(lambda pair: _Judged.of(data, parts, *pair, region.is_even), pairs)
+    trust, families = data.trust[JUDGED], region.families
+    judged = [group.among(families) for group in judged if group.is_useful(trust, parts.basis)]
     scores, judged, steady = _scores(judged, data.x, seed)
     columns = np.concatenate([np.zeros(0, int), *(group.columns for group in judged)])
     basis = parts.basis[columns]
@@ -220,7 +230,7 @@ def judge(
         seen = mean_square(trust * residuals)
         more = factor_model(trust * np.nan_to_num(residuals), np.maximum(seen - allowed, 0))
         factors, own = np.vstack([factors, more[0]]), own + more[1]
-    elif judged:
+    elif judged and families.lone is None:
         steady = (factors**2).sum(axis=0) + own
         unseen = residuals + (_shrinkage(len(data.z), len(basis)) - 1) * left
         narrowing = _narrowing(judged, scores, basis, steady, unseen)

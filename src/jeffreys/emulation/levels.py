@@ -15,20 +15,34 @@ from jeffreys.arrays import Array
 APART = 0.002  # the least distance between levels, as a share of the range
 THIN = 0.05  # the most of the range that all the levels' own widths may take
 MOST_LEVELS = 60
+MOST = 0.7  # of the runs must lie on them
 LINES = 24
 FARTHEST = 8  # times the error halfway, which is reached a whole step past the last level
 NEAREST = 8  # levels that a polynomial goes through
 SHARES = 0.8, 0.2, 0.02  # of the straying and the last two terms, set on test functions
+BLIND = 0.8, 0.6, 0.0  # the same for two levels, which show no curvature at all
+
+
+def _levels(values: Array, most: float) -> Array | None:
+    """The few values that most of these sorted ones keep to, if they do."""
+    starts = np.flatnonzero(np.diff(values, prepend=-1) > APART)
+    sizes = np.diff(starts, append=len(values))
+    is_level = sizes > max(1, np.median(sizes.repeat(sizes)) / 3)
+    starts, sizes = starts[is_level], sizes[is_level]
+    is_thin = (values[starts + sizes - 1] - values[starts]).sum() < THIN
+    return (
+        values[starts]
+        if is_thin and 1 < len(starts) <= most and sizes.sum() > MOST * len(values)
+        else None
+    )
 
 
 def levels_of(points: Array, independent: int) -> dict[int, Array]:
     """For each column of the unit box in which `independent` runs share a few values, those."""
-    ordered = np.sort(points, axis=0)
-    gaps = np.diff(ordered, axis=0)
-    parted = gaps > APART
-    counts, most = 1 + parted.sum(axis=0), min(MOST_LEVELS, independent / 2)
-    stepped = (counts > 1) & (counts <= most) & (gaps.sum(axis=0, where=~parted) < THIN)
-    return {i: ordered[np.r_[True, parted[:, i]], i] for i in np.flatnonzero(stepped).tolist()}
+    ordered, most = np.sort(points, axis=0), min(MOST_LEVELS, independent / 2)
+    repeats = (np.diff(ordered, axis=0) < APART).mean(axis=0) > MOST / 2
+    found = {i: _levels(ordered[:, i], most) for i in np.flatnonzero(repeats).tolist()}
+    return {i: places for i, places in found.items() if places is not None}
 
 
 def _through(places: Array, middles: Array, count: int) -> Array:
@@ -62,7 +76,8 @@ class Levels:
         counts = np.maximum(min(len(places), NEAREST) - np.arange(3), 1)
         guesses = [between, *(_through(places, middles, count) @ at for count in counts)]
         squares = (np.diff(guesses, axis=0) ** 2).mean(axis=1)
-        return cls(parameter, places, np.tensordot(np.square(SHARES), squares, 1))
+        shares = SHARES if len(places) > 2 else BLIND
+        return cls(parameter, places, np.tensordot(np.square(shares), squares, 1))
 
     @property
     def mean_variances(self) -> Array:

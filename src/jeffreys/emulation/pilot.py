@@ -8,6 +8,7 @@ from scipy.linalg import lapack
 from jeffreys import gp
 from jeffreys.arrays import Array
 from jeffreys.emulation.gaps import OtherRuns, fill_gaps, thin_svd
+from jeffreys.emulation.region import steepest_bend
 from jeffreys.emulation.replicates import Sites
 from jeffreys.emulation.transforms import Transform
 
@@ -58,6 +59,8 @@ class Training:
             kernel=kernel or (start.kernel if start else gp.RATIONAL_QUADRATIC),
             start=start,
             warp=gp.Logarithmic if self.is_easy else gp.Exponential,
+            # A process would follow a logarithm on to its origin, with no doubt of it.
+            steepest=steepest_bend(n) if self.is_easy else np.inf,
             rescale_noise=True,
             tolerance=n / 20 if self.is_easy else max(0.5, (n / 250) ** 2),
             max_steps=steps,

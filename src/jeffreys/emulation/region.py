@@ -9,11 +9,22 @@ import scipy
 
 from jeffreys.arrays import Array, blocks, spans
 from jeffreys.display import format_number
-from jeffreys.emulation.families import families_of
+from jeffreys.emulation.families import Families
+from jeffreys.emulation.levels import levels_of
 from jeffreys.gp.kernels import distance_columns, distances_to
 from jeffreys.gp.pivots import spread_rows
 
 TOLERATED = 0.05  # the share of a posterior that may lie outside the runs
+
+
+def margin_of(runs: int) -> float:
+    """The share of a parameter's range by which a point may pass the runs, and not be outside."""
+    return min(max(3 / runs, 0.02), 0.12)
+
+
+def steepest_bend(runs: int) -> float:
+    """That of a logarithm whose origin is two margins away, so that it holds within one."""
+    return float(np.log1p(0.5 / margin_of(runs)))
 
 
 def _unevenness(design: Array) -> Array:
@@ -42,13 +53,33 @@ class Region:
         return low, high - low
 
     @cached_property
-    def families(self) -> Array | None:
-        return families_of(self.points)
+    def families(self) -> Families:
+        return Families.of(self.points)
 
     @property
     def independent(self) -> int:
         """How many runs there are, counting a family as one."""
-        return len(self.design) if self.families is None else int(self.families.max()) + 1
+        numbers = self.families.numbers
+        return len(self.design) if numbers is None else int(numbers.max()) + 1
+
+    @cached_property
+    def levels(self) -> dict[int, Array]:
+        """In the unit box, for each parameter that takes few values."""
+        return levels_of(self.points, self.independent)
+
+    @property
+    def is_grid(self) -> bool:
+        return sum(len(places) > 2 for places in self.levels.values()) > 1
+
+    @property
+    def is_even(self) -> bool:
+        """Whether a run that is left out is like a new point."""
+        return not self.is_grid and self.families.numbers is None
+
+    @property
+    def is_thin(self) -> bool:
+        """Whether the runs lie along a few scans or in a few clumps, with nothing known between."""
+        return self.independent < min(len(self.design), 2 * np.count_nonzero(self._box[1]) + 3)
 
     @property
     def log_bends(self) -> Array:
@@ -83,7 +114,7 @@ class Region:
     def beyond(self, theta: Array) -> Array:
         """Which elements of theta (k, p) are past the runs' range by more than a usual gap."""
         low, span = self._box
-        margin = np.clip(3 / len(self.design), 0.02, 0.12) * span + 1e-9 * np.abs(low)
+        margin = margin_of(len(self.design)) * span + 1e-9 * np.abs(low)
         return np.abs(self._straightened(theta) - low - span / 2) > span / 2 + margin
 
     def _nearest(self, unit: Array, skip: int = 0) -> Array:
@@ -101,7 +132,8 @@ class Region:
         """A distance from the nearest run that a space-filling design would never leave."""
         n, p = len(self.points), max(1, int(np.count_nonzero(self._box[1])))
         gaps = self._nearest(self.points[spread_rows(n, 500)], skip=1)
-        return max(2 * np.quantile(gaps, 0.75), (4 * np.log(n) / n) ** (1 / p) * 0.6)
+        even = 0 if self.is_thin else (4 * np.log(n) / n) ** (1 / p) * 0.6
+        return max(2 * np.quantile(gaps, 0.75), even)
 
     @cached_property
     def _axes(self) -> Array:

@@ -54,7 +54,7 @@ class Response:
     region: Region
     scores: Scores
     readout: Readout
-    errors: Array  # each output's leave-one-out NRMSE, with the error between any levels
+    errors: Array  # each output's leave-one-out NRMSE
     set_aside: Array  # the rows of runs with wild values, which were taken as failures
     wild_design: Array  # their parameters
 
@@ -140,17 +140,14 @@ def _fitted(
     pilot = _pilot(some, stretch, scale, settings.tolerance)
     parts, groups = find_components(data, some, pilot, settings.components, settings.tolerance)
     scores, (basis, factors, own), residuals = judge(
-        data, stated, parts, groups, region.families, settings.seed
+        data, stated, parts, groups, region, settings.seed
     )
     wide = partial(_widened, columns=varies)
 
     misses = own_transform.backward(stated.z[JUDGED] - residuals) - sites.outputs[JUDGED]
-    squares, scores = mean_square(misses / spread), scores.with_levels(x, region.independent)
-    for levels in scores.levels:
-        between = levels.mean_variances @ basis[: len(scores.scales)] ** 2
-        squares += between * mean_square(stretch)
     readout = Readout(transform, wide(basis), wide(factors), wide(own))
-    return scores, readout, wide(np.sqrt(squares))
+    errors = wide(np.sqrt(mean_square(misses / spread)))
+    return scores.with_levels(region.levels, x), readout, errors
 
 
 def _wild(x: Array, sites: Sites, scale: Scale) -> Array:
@@ -162,6 +159,8 @@ def learn(runs: Runs, settings: Settings) -> Response:
     """The response of these runs."""
     sites = _usable_sites(runs, np.random.default_rng(settings.seed))
     region = Region(sites.design, runs.names)
+    if not region.is_even:  # the search's own errors then flatter it, and cannot tell it to stop
+        settings = replace(settings, tolerance=0)
     chosen = partial(choose_scale, region, sites, runs, settings.transform, settings.tolerance)
     scale, given = chosen(), sites.outputs.copy()
     while (wild := _wild(region.points, sites, scale)).any():

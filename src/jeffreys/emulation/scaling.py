@@ -44,12 +44,18 @@ def _trials(
         first = 0.0 if suits_logarithms(x, few, sketches) else first
     if sketches:
         trial = easy_trial(scaled(first), sketches, tolerance)
-    if trial and trial.pilot.nrmse < tolerance:
+    if trial and trial.pilot.nrmse < tolerance and not trial.vanishing.any():
         return {first: trial}
     if not trial:
         first, trial = powers[0], Trial.of(scaled(powers[0]), None, is_easy=False)
     start, is_easy, others = trial.hyperparameters, trial.searched.is_easy, powers[powers != first]
-    rivals = thread_map(lambda power: Trial.of(scaled(power), start, is_easy), others)
+
+    def rival(power: float) -> Trial:
+        if power == 1 and is_easy:  # bends that suit a logarithm would be a poor start
+            return Trial.at_a_glance(scaled(power), sketches).pursued()
+        return Trial.of(scaled(power), start, is_easy)
+
+    rivals = thread_map(rival, others)
     return dict(zip(others, rivals, strict=True)) | {first: trial}
 
 
@@ -104,7 +110,7 @@ def choose_scale(
 
     open_, known = eligible[judged], (~np.isnan(outputs)).mean(axis=0)
     runs_known = known[known > 0].min() * min(len(x), region.independent)
-    sketches = sketches_of(x, region.log_bends, runs_known)
+    sketches = [] if region.is_grid else sketches_of(x, region.log_bends, runs_known)
     choices = choices if open_.any() else choices[:1]
     trials = _trials(x, some.select(judged), open_, choices, sketches, tolerance)
     common, own = _best_powers(trials, open_, len(x))

@@ -14,7 +14,7 @@ import numpy as np
 
 from jeffreys import gp
 from jeffreys.arrays import Array
-from jeffreys.emulation.levels import Levels, levels_of
+from jeffreys.emulation.levels import Levels
 from jeffreys.gp.large import nearby
 from jeffreys.parallel import thread_map
 
@@ -97,13 +97,13 @@ class Scores:
         variances = sum((levels(unit) for levels in self.levels), variances)
         return np.hstack([np.empty((len(unit), 0)), *means]), variances
 
-    def with_levels(self, points: Array, independent: int) -> "Scores":
-        """With the error between the levels of any parameter that takes few among these runs."""
+    def with_levels(self, places: dict[int, Array], points: Array) -> "Scores":
+        """With the error between these levels of some parameters, along lines through `points`."""
 
         def varying(unit: Array) -> Array:
             return self.mean(unit)[:, : len(self.scales)]
 
-        found = levels_of(points, independent).items() if len(self.scales) else ()
+        found = places.items() if len(self.scales) else ()
         return replace(self, levels=[Levels.of(*pair, points, varying) for pair in found])
 
     def error_correlation(self, unit: Array, sizes: Array) -> Array:

@@ -11,9 +11,11 @@ from scipy.linalg import lapack
 
 from jeffreys import gp
 from jeffreys.arrays import Array
+from jeffreys.emulation.region import steepest_bend
 from jeffreys.gp.trend import plane
 
 MOST_INPUTS = 24
+SLIGHT = 0.02  # the change in z for a factor e in an input
 RUNS_A_TERM = 8  # of the trend: with fewer, a trend and a shear fit too well to be judged
 AXES = 3  # the inputs that take in others, by the shear
 MOST_SHEARED = 12  # and those that they take in
@@ -37,6 +39,12 @@ class Sketch:
     def left_out(self, z: Array) -> Array:
         """Each run's residuals, had the fit been made without it."""
         return (z - self._terms @ (self._gain @ z)) / self._kept[:, None]
+
+    def is_safe(self, z: Array) -> bool:
+        """Whether z hardly depends on any input whose logarithm has its origin next to the runs."""
+        bends = np.abs(self.warp.bends)
+        steep = np.flatnonzero(bends > steepest_bend(len(z)))
+        return bool((np.abs(self._gain[1 + steep] @ z) < SLIGHT * bends[steep, None]).all())
 
     def start(self, z: Array) -> gp.Hyperparameters:
         """A kernel with a trend, for columns of unit variance that count alike."""
@@ -66,8 +74,8 @@ def sketches_of(x: Array, log_bends: Array, known: float) -> list[Sketch]:
     """In the inputs and in their logarithms, if `known` values of each output can fix a trend."""
     if x.shape[1] > MOST_INPUTS or known < RUNS_A_TERM * (x.shape[1] + 1):
         return []
-    # A range that begins near zero may be meant to begin at zero, where no logarithm will do.
-    choices = {tuple(np.where(np.abs(log_bends) < most, log_bends, 0)): None for most in (0, 3, 7)}
+    steep = steepest_bend(len(x))
+    choices = {tuple(np.where(np.abs(log_bends) < b, log_bends, 0)): None for b in (0, steep, 7)}
     return [Sketch(x, np.array(bends)) for bends in choices]
 
 

@@ -67,7 +67,9 @@ class Transform:
         if self.is_linear:
             return y
         if (logs := self.powers == 0).any():
-            np.exp(np.minimum(y, 300), out=y, where=logs.all() or logs)
+            np.exp(
+                np.minimum(y, np.clip(self.centre + 300, 300, 700)), out=y, where=logs.all() or logs
+            )
         if (roots := self.powers == 0.5).any():
             np.multiply(y, np.abs(y), out=y, where=roots.all() or roots)
         return y * self.signs + self.origins

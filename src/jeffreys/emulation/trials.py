@@ -16,6 +16,7 @@ from jeffreys.emulation.pilot import (
     standardised,
     with_short_lengths,
 )
+from jeffreys.emulation.region import margin_of, steepest_bend
 from jeffreys.emulation.replicates import Sites
 from jeffreys.emulation.sketch import Sketch
 from jeffreys.emulation.transforms import Transform, spread_of
@@ -25,6 +26,7 @@ HEAD_START = 1.0  # in ln density a value
 GLANCE = 4  # steps
 HOPELESS = 0.1  # the mean square error after those, past which the outputs will not prove easy
 DOUBTFUL = 2e-3  # the NRMSE past which a second start is worth trying
+PLUNGE = 0.2  # the fall of ln y within the margin of the runs
 FLATTERY = 2  # how much a trend and a shear understate the square error, beside a plain kernel
 
 
@@ -82,7 +84,7 @@ class Trial:
         """A few steps on some of the runs, from the likeliest of the sketches."""
         data, first = scaled.prepared(None, is_easy=True)
         few = first.take(slice(first_runs(data.x)))
-        starts = [sketch.start(first.z) for sketch in sketches]
+        starts = [sketch.start(first.z) for sketch in sketches if sketch.is_safe(data.z)]
         start = max(starts, key=lambda hyper: Marginal(few.x, few.z, hyper, 0.0, True).value)
         fit = few.train(start, steps=GLANCE)
         return cls(scaled, data, few, Pilot.of(data, scaled.stretch, fit))
@@ -102,7 +104,22 @@ class Trial:
 
     @cached_property
     def scores(self) -> Array:
-        return self.scaled.scores(*self.pilot.process.leave_one_out())
+        scores = self.scaled.scores(*self.pilot.process.leave_one_out())
+        return np.where(self.vanishing, -np.inf, scores)
+
+    @cached_property
+    def vanishing(self) -> Array:
+        """Which outputs head for zero just past the runs, where their logarithms cannot follow."""
+        warp, transform, x = self.hyperparameters.warp, self.scaled.transform, self.data.x
+        found, limit = np.zeros(len(transform.powers), bool), steepest_bend(len(self.searched.x))
+        if not (warp and self.searched.is_easy):
+            return found
+        for i in np.flatnonzero(np.abs(warp.bends) > 0.9 * limit):
+            ends, way = x[:8, None].repeat(2, axis=1), np.sign(warp.bends[i])
+            ends[..., i] = 0.5 + way * np.array([0.5, 0.5 + margin_of(len(x))])
+            z = self.pilot.process.mean(ends.reshape(-1, x.shape[1]))
+            found |= transform.spread * (z[::2] - z[1::2]).max(axis=0) > PLUNGE
+        return found & (transform.powers == 0)
 
 
 def suits_logarithms(x: Array, sites: Sites, sketches: list[Sketch]) -> bool:
@@ -111,7 +128,8 @@ def suits_logarithms(x: Array, sites: Sites, sketches: list[Sketch]) -> bool:
     for power in 1.0, 0.0:
         scaled = Scaled.of(x, sites, np.full(sites.outputs.shape[1], power))
         z = completed(scaled.data, None, rough=True).z
-        residuals = min((sketch.left_out(z) for sketch in sketches), key=lambda r: np.vdot(r, r))
+        rivals = [sketch.left_out(z) for sketch in sketches if sketch.is_safe(z)]
+        residuals = min(rivals, key=lambda misses: np.vdot(misses, misses))
         scores.append(scaled.scores(residuals, np.ones(len(z))).mean())
     return bool(scores[1] + HEAD_START > scores[0])
 

@@ -12,7 +12,7 @@ from jeffreys.arguments import whole_number
 from jeffreys.arrays import Array
 from jeffreys.data.units import is_rescaled
 from jeffreys.display import Block, Caution, Printable, Table
-from jeffreys.emulation.levels import THIN, levels_of
+from jeffreys.emulation.levels import THIN
 from jeffreys.emulation.matching import output_columns
 from jeffreys.emulation.region import Region
 from jeffreys.emulation.replicates import replicate_scatter, site_of
@@ -203,7 +203,7 @@ def _stepped(region: Region, unseen: Array) -> list[str]:
     """The parameters whose levels the `unseen` points keep to. One of two is taken for a switch."""
     return [
         region.names[i]
-        for i, places in levels_of(region.points, region.independent).items()
+        for i, places in region.levels.items()
         if len(places) > 2 and np.abs(unseen[:, i, None] - places).min(axis=1).max() < THIN / 2
     ]
 
@@ -235,8 +235,8 @@ def cross_validate(runs: Runs, settings: Settings, folds: int | None) -> Validat
         folds = min(sites, max(fewest, 10 if sites < 150 else 5))
     folds = whole_number(folds, "folds", fewest, sites)
     region = Region(runs.design[good][np.unique(site, return_index=True)[1]], runs.names)
-    if 4 * spare > 3 * sites and region.families is not None:
-        site, folds = region.families[site], min(folds, region.independent)
+    if 4 * spare > 3 * sites and region.families.numbers is not None:
+        site, folds = region.families.numbers[site], min(folds, region.independent)
     fold_of = (np.random.default_rng(settings.seed).permutation(site.max() + 1) % folds)[site]
 
     def held_out(fold: int) -> tuple[Array, Array, Array]:

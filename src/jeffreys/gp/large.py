@@ -208,11 +208,13 @@ def condition(
     noise: Array | float = 0.0,
     inducing: int = MOST_EXACT,
     like: Process | None = None,
+    is_even: bool = True,
 ) -> Conditioned:
     """The exact process, or past `MOST_EXACT` points the approximation that predicts better.
 
     Where half of the points explain all to well within the noise, they serve as inducing points.
-    The points should be in random order, as evenly spaced rows stand in for them all.
+    The points should be in random order, as evenly spaced rows stand in for them all. Unless they
+    are spread evenly, the nearest ones predict a point left out far better than they do a new one.
     """
     if FEWEST_INDUCED <= len(x) <= MOST_EXACT:
         hyper, scatter = hyperparameters, hyperparameters.scatter(noise)
@@ -220,6 +222,8 @@ def condition(
             return InducedProcess(x, y, hyper, noise, pivots=pivots)
     if len(x) <= MOST_EXACT:
         return Process(x, y, hyperparameters, noise, like=like)
+    if not is_even:
+        return InducedProcess(x, y, hyperparameters, noise, inducing=inducing)
     rows = spread_rows(len(x), TRIAL_POINTS)
     rivals = [
         InducedProcess(x, y, hyperparameters, noise, inducing=inducing),

@@ -77,6 +77,12 @@ class _Posterior:
     def hold(self, index: int, value: float) -> None:
         self.low[index] = self.high[index] = value
 
+    def limit_bends(self, point: Array, steepest: float) -> None:
+        """To the steepest, or to those at this point if they are steeper still."""
+        bends = slice(3 + self.p, 3 + self.p * (2 if self.warp else 1))
+        self.low[bends] = np.maximum(self.low[bends], np.minimum(point[bends], -steepest))
+        self.high[bends] = np.minimum(self.high[bends], np.maximum(point[bends], steepest))
+
     def unpack(self, point: Array) -> Hyperparameters:
         variance, share, factor = np.exp(point[:3]).tolist()
         variance *= self.power
@@ -182,6 +188,7 @@ def fit_hyperparameters(
     kernel: Kernel = MATERN52,
     start: Hyperparameters | None = None,
     warp: type[Warp] | None = None,
+    steepest: float = np.inf,
     nugget: bool = True,
     rescale_noise: bool = False,
     tolerance: float = 0.05,
@@ -191,8 +198,9 @@ def fit_hyperparameters(
 
     Without noise, each column gets a scale of its own. `nugget=False` fits no further noise, and
     `rescale_noise` trusts only the pattern of the stated noise, not its size. `warp` is the kind of
-    bend to fit. The `start` says whether there is a trend, and where the shear is not zero. The
-    search stops when a step promises less than `tolerance` in ln posterior for each column.
+    bend to fit, and no bend grows past the `steepest`. The `start` says whether there is a trend,
+    and where the shear is not zero. The search stops when a step promises less than `tolerance` in
+    ln posterior for each column.
     """
     # NumPy broadcasts over a few long columns much faster than over many short rows.
     x, y = np.asfortranarray(x), y.reshape(len(x), -1)
@@ -206,8 +214,9 @@ def fit_hyperparameters(
     if start is None:
         start = posterior.unpack(posterior.mode)
         start = replace(start, nugget=0.01 * start.variance)
-    enough = tolerance * y.shape[1]
-    value, here, information = _climb(posterior, posterior.pack(start), enough, max_steps)
+    point = posterior.pack(start)
+    posterior.limit_bends(point, steepest)
+    value, here, information = _climb(posterior, point, tolerance * y.shape[1], max_steps)
     hyper, size = here.hyper, float(here.scales.mean())
     hyper = replace(hyper, variance=size * hyper.variance, nugget=size * hyper.nugget)
     return Trained(hyper, value, posterior.freedom(information) / here.columns, len(x))
