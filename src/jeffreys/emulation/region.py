@@ -79,7 +79,7 @@ class Region:
     @property
     def is_thin(self) -> bool:
         """Whether the runs lie along a few scans or in a few clumps, with nothing known between."""
-        return self.independent < min(len(self.design), 2 * np.count_nonzero(self._box[1]) + 3)
+        return self.independent < min(len(self.design), 2 * int((self._box[1] > 0).sum()) + 3)
 
     @property
     def log_bends(self) -> Array:
