@@ -40,7 +40,7 @@ def _levels(values: Array, most: float) -> Array | None:
 def levels_of(points: Array, independent: int) -> dict[int, Array]:
     """For each column of the unit box in which `independent` runs share a few values, those."""
     ordered, most = np.sort(points, axis=0), min(MOST_LEVELS, independent / 2)
-    repeats = (np.diff(ordered, axis=0) < APART).mean(axis=0) > MOST / 2
+    repeats = (np.diff(ordered, axis=0) < APART / 10).mean(axis=0) > MOST / 2
     found = {i: _levels(ordered[:, i], most) for i in np.flatnonzero(repeats).tolist()}
     return {i: places for i, places in found.items() if places is not None}
 

@@ -66,8 +66,8 @@ class Training:
             max_steps=steps,
         )
 
-    def process(self, hyper: gp.Hyperparameters, like: gp.Process | None = None) -> gp.Process:
-        return gp.Process(self.x, self.z, hyper, self.row_noise, like=like)
+    def process(self, hyper: gp.Hyperparameters) -> gp.Process:
+        return gp.Process(self.x, self.z, hyper, self.row_noise)
 
 
 @dataclass(frozen=True)
@@ -82,15 +82,21 @@ class Pilot:
 
     @classmethod
     def of(
-        cls, data: Training, stretch: Array, fit: gp.Trained, like: gp.Process | None = None
+        cls, data: Training, stretch: Array, fit: gp.Trained, earlier: "Pilot | None" = None
     ) -> "Pilot":
         """`stretch` turns errors in z into shares of each output's standard deviation."""
-        process = data.process(fit.hyperparameters, like)
+        if earlier and earlier.fit is fit and earlier._is_of(data):
+            return earlier
+        process = data.process(fit.hyperparameters)
         residuals = data.trust * process.leave_one_out()[0]
         squares = residuals**2
         own = np.sqrt(np.fmax(squares * stretch**2, 0).mean(axis=0))
         nrmse = max(np.sqrt(np.mean(own**2)), own.max() / UNEVEN)
         return cls(fit, process, residuals, squares.mean(axis=0), float(nrmse))
+
+    def _is_of(self, data: Training) -> bool:
+        z = self.process.y
+        return z.shape == data.z.shape and not data.noise.any() and abs(z - data.z).max() < 1e-13
 
     @property
     def is_easy(self) -> bool:

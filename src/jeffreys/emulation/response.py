@@ -111,7 +111,7 @@ def _widened(values: Array, columns: Array) -> Array:
 
 def _pilot(some: Training, stretch: Array, scale: Scale, tolerance: float) -> Pilot:
     """The first kernel on these runs: refined, if it has seen few of them and may gain."""
-    pilot, hyper = Pilot.of(some, stretch, scale.fit, scale.process), scale.fit.hyperparameters
+    pilot, hyper = Pilot.of(some, stretch, scale.fit, scale.pilot), scale.fit.hyperparameters
     has_more, is_short = len(some.x) > SCALE_RUNS, pilot.nrmse >= tolerance
     if not (has_more or (hyper.trend and is_short)):
         return pilot

@@ -6,7 +6,7 @@ import numpy as np
 
 from jeffreys import gp
 from jeffreys.arrays import Array
-from jeffreys.emulation.pilot import telling_rows, with_best_kernel
+from jeffreys.emulation.pilot import Pilot, telling_rows, with_best_kernel
 from jeffreys.emulation.region import Region
 from jeffreys.emulation.replicates import Sites
 from jeffreys.emulation.runs import Runs
@@ -27,7 +27,7 @@ DECISIVE = 0.3  # the gain in ln density a run for which one output departs from
 class Scale:
     transform: Transform
     fit: gp.Trained
-    process: gp.Process | None = None  # one whose factorisation may serve again
+    pilot: Pilot | None = None  # the best trial's, which may serve again
 
 
 def _trials(
@@ -119,4 +119,4 @@ def choose_scale(
         powers[judged[open_]] = own
     fit = best.pilot.fit
     fit = fit if best.pilot.nrmse < tolerance else with_best_kernel(best.searched, fit)
-    return Scale(Transform.fitted(outputs, powers[original], origins), fit, best.pilot.process)
+    return Scale(Transform.fitted(outputs, powers[original], origins), fit, best.pilot)

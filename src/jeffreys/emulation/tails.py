@@ -9,6 +9,7 @@ from jeffreys.gp import Hyperparameters
 
 RARE = 0.02  # the greatest share of an output's values that can be wild
 FAR = 5.0  # standard deviations of the other values
+TAME = 3.0  # standard deviations of all the values, within which none can be that far
 UNFORESEEN = 0.75  # the share of a wild value's distance that the other runs fail to predict
 LEAST_RUNS = 30
 WIDEST = 1.1  # times the sd whose 95% interval holds just 95% of the errors
@@ -17,7 +18,9 @@ WIDEST = 1.1  # times the sd whose 95% interval holds just 95% of the errors
 def wild_cells(data: Training, hyper: Hyperparameters) -> Array:
     """Which values lie far from all the rest of their output, with no hint of it in nearby runs."""
     wild, counts = np.zeros(data.z.shape, bool), (~np.isnan(data.z)).sum(axis=0)
-    columns = np.flatnonzero(counts >= LEAST_RUNS)
+    columns = np.flatnonzero((counts >= LEAST_RUNS) & (np.fmax.reduce(np.abs(data.z)) > TAME))
+    if not len(columns):
+        return wild
     z, counts = data.z[:, columns], counts[columns]
     offsets = z - np.take_along_axis(np.sort(z, axis=0), counts[None] // 2, axis=0)
     distances = np.nan_to_num(np.abs(offsets))

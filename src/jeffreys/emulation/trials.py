@@ -114,7 +114,7 @@ class Trial:
         found, limit = np.zeros(len(transform.powers), bool), steepest_bend(len(self.searched.x))
         if not (warp and self.searched.is_easy):
             return found
-        for i in np.flatnonzero(np.abs(warp.bends) > 0.9 * limit):
+        for i in np.flatnonzero(np.abs(np.abs(warp.bends) / limit - 0.95) < 0.051):  # held back
             ends, way = x[:8, None].repeat(2, axis=1), np.sign(warp.bends[i])
             ends[..., i] = 0.5 + way * np.array([0.5, 0.5 + margin_of(len(x))])
             z = self.pilot.process.mean(ends.reshape(-1, x.shape[1]))
