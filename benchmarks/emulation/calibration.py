@@ -21,13 +21,16 @@ def on_real_runs(name: str) -> None:
     priors, data = experiment(name)
     runs, start = real_runs(name), time.process_time()
     emulator = jf.emulate(runs, seed=1)
-    middle = time.process_time()
-    fit = jf.fit(jf.Model(emulator, priors), data, seed=1, progress=False)
-    print(fit)
-    print(
-        f"Emulated in {middle - start:.1f} s and calibrated in {time.process_time() - middle:.1f} s"
-        f" (JETSCAPE's target: about 15). Reliable: {fit.reliable}. Effective sample {fit.ess:.0f}."
-    )
+    print(f"{name}: emulated in {time.process_time() - start:.1f} s.")
+    for seed in range(1, 6 if name == "jetscape" else 2):
+        start = time.process_time()
+        fit = jf.fit(jf.Model(emulator, priors), data, seed=seed, progress=False)
+        print(
+            f"Seed {seed}: {time.process_time() - start:.1f} s (JETSCAPE's target: about 15); "
+            f"ln Z = {fit.log_z:.3f} ± {fit.log_z_error:.3f}; effective sample {fit.ess:.0f}; "
+            f"reliable: {fit.reliable}."
+        )
+    print(*fit.warnings, sep="\n")
 
 
 def wave(design: np.ndarray) -> np.ndarray:

@@ -221,6 +221,13 @@ def test_quality_holds_at_the_switch_to_an_approximation(rough, monkeypatch, tmp
     assert error(jf.load(tmp_path / "large.nc"), function, 2) == error(approximate, function, 2)
 
 
+def test_a_kernel_of_low_rank_keeps_its_inducing_points_past_the_switch():
+    emulator = jf.emulate(smooth_runs("piston", 2001, 12, seed=6))
+    assert all(
+        isinstance(p, large.InducedProcess | large.Mean) for p in emulator.response.scores.processes
+    )
+
+
 def test_intervals_cover_new_runs_of_smooth_functions():
     found = [
         jf.emulate(smooth_runs(name, 100, 12, seed=1)).validate(smooth_runs(name, 400, 12, seed=2))

@@ -222,11 +222,11 @@ def condition(
             return InducedProcess(x, y, hyper, noise, pivots=pivots)
     if len(x) <= MOST_EXACT:
         return Process(x, y, hyperparameters, noise, like=like)
-    if not is_even:
-        return InducedProcess(x, y, hyperparameters, noise, inducing=inducing)
-    rows = spread_rows(len(x), TRIAL_POINTS)
-    rivals = [
-        InducedProcess(x, y, hyperparameters, noise, inducing=inducing),
-        NeighbourProcess(x, y, hyperparameters, noise),
-    ]
+    induced = InducedProcess(x, y, hyperparameters, noise, inducing=inducing)
+    if not is_even or len(induced.mean_only.x) <= inducing // 2:
+        return induced
+    rivals, rows = (
+        [induced, NeighbourProcess(x, y, hyperparameters, noise)],
+        spread_rows(len(x), TRIAL_POINTS),
+    )
     return min(rivals, key=lambda rival: float(np.mean(rival.leave_one_out(rows)[0] ** 2)))
