@@ -12,15 +12,23 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
+import numpy as np
+
 import jeffreys as jf
 from benchmarks.emulation.problems import smooth_runs
 
 SIZES = ["1000x50", "2000x50", "2001x50", "10000x50", "20000x50", "500x10000"]
+SIZES += ["1000x50+noise", "10000x50+noise", "20000x50+noise"]
 
 
 def measure(size: str) -> str:
-    n, m = map(int, size.split("x"))
-    runs, start = smooth_runs("piston", n, m, seed=1), time.process_time()
+    n, m = map(int, size.removesuffix("+noise").split("x"))
+    runs = smooth_runs("piston", n, m, seed=1)
+    if size.endswith("+noise"):  # of 1%, which rules out the quickest route
+        sd = 0.01 * runs.outputs
+        noisy = np.random.default_rng(1).normal(runs.outputs, sd)
+        runs = jf.Runs(runs.design, noisy, sd=sd, x=runs.x)
+    start = time.process_time()
     emulator = jf.emulate(runs, seed=1)
     seconds = time.process_time() - start
     with tempfile.TemporaryDirectory() as folder:
