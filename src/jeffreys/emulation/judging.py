@@ -169,12 +169,8 @@ def _narrowing(
         [g.variances(scores.growth)[:, None].repeat(len(g.columns), 1) for g in groups]
     )
     variances = each[:, :count] * scores.scales @ basis[:count] ** 2 + steady
-    needed = (
-        quantiles((np.abs(residuals) / np.sqrt(variances + 1e-300))[~np.isnan(residuals)], [0.95])[
-            0
-        ]
-        / 1.96
-    )
+    pulls = np.abs(residuals) / np.sqrt(variances + 1e-300)
+    needed = quantiles(pulls[~np.isnan(pulls)], [0.95])[0] / 1.96
     margin = max(group.margin for group in groups)
     return float(np.clip(needed * np.sqrt(margin), NARROWEST, 1))
 

@@ -30,11 +30,8 @@ def _levels(values: Array, most: float) -> Array | None:
     is_level = sizes > max(1, np.median(sizes.repeat(sizes)) / 3)
     starts, sizes = starts[is_level], sizes[is_level]
     is_thin = (values[starts + sizes - 1] - values[starts]).sum() < THIN
-    return (
-        values[starts]
-        if is_thin and 1 < len(starts) <= most and sizes.sum() > MOST * len(values)
-        else None
-    )
+    hold_most = sizes.sum() > MOST * len(values)
+    return values[starts] if is_thin and hold_most and 1 < len(starts) <= most else None
 
 
 def levels_of(points: Array, independent: int) -> dict[int, Array]:

@@ -134,11 +134,8 @@ class Process(Conditioned):
         """Refined once: with a nearly singular matrix, rounding would shift it everywhere."""
         hyper, weights, y = self.hyperparameters, self._weights, self.y - self.prior_mean
         slopes = self._slopes(y)
-        left = (
-            y
-            - Mean(self.x, weights, hyper, 0.0, slopes).mean(self.x)
-            - (weights.T * self._scatter).T
-        )
+        rough = Mean(self.x, weights, hyper, 0.0, slopes).mean(self.x)
+        left = y - rough - (weights.T * self._scatter).T
         slopes = None if slopes is None else slopes + self._slopes(left)
         return Mean(self.x, weights + self.factor.solve(left.T).T, hyper, self.prior_mean, slopes)
 
