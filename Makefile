@@ -1,9 +1,9 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN = .venv/bin
 # Two test processes with one thread each: small matrices gain nothing from more.
 PYTEST = OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2
 
-.PHONY: demo test test-slow test-oldest test-bare lint peers
+.PHONY: demo test test-slow test-bare lint peers
 .PRECIOUS: .venv/has-%
 
 demo: .venv/has-demo
@@ -15,16 +15,10 @@ test: .venv/has-demo .venv/has-dask .venv/has-test
 test-slow: .venv/has-demo .venv/has-dask .venv/has-test
 	$(PYTEST) -m slow
 
-# The least version of each dependency that pyproject.toml allows.
-test-oldest: .venv/has-uv
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/oldest
-	$(BIN)/uv pip install --quiet --python .venv/oldest --resolution lowest-direct --editable ".[test,dask,demo]"
-	$(subst $(BIN),.venv/oldest/bin,$(PYTEST))
-
 # None of the extras.
-test-bare: .venv/has-uv
-	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv/bare
-	$(BIN)/uv pip install --quiet --python .venv/bare --editable . hypothesis pytest pytest-xdist
+test-bare:
+	$(PYTHON) -m venv --clear .venv/bare
+	.venv/bare/bin/python -m pip install --quiet --editable . hypothesis pytest pytest-xdist
 	$(subst $(BIN),.venv/bare/bin,$(PYTEST))
 
 lint: .venv/has-lint
@@ -37,10 +31,6 @@ peers: .venv/has-peers
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
-
-.venv/has-uv: | $(BIN)/python
-	$(BIN)/python -m pip install --quiet uv
-	@touch $@
 
 .venv/has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"

@@ -59,7 +59,7 @@ def test_draws_in_xarray_are_read_by_the_names_of_their_dimensions():
         assert abs(found.log_z - 1.5 * np.log(2 * np.pi)) < 5 * found.log_z_error
 
 
-@pytest.mark.parametrize(("package", "method"), [("arviz", "to_arviz"), ("getdist", "to_getdist")])
+@pytest.mark.parametrize(("package", "method"), [("xarray", "to_arviz"), ("getdist", "to_getdist")])
 def test_a_missing_package_names_its_install_command(monkeypatch, package, method):
     fit = jf.fit(jf.Model("a", {"a": jf.Normal(0, 1)}), jf.Data(y=[0], sigma=1), seed=1)
     monkeypatch.setitem(sys.modules, package, None)

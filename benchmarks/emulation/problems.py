@@ -92,7 +92,7 @@ class Split:
     test: Runs
 
     @classmethod
-    def of(cls, name: str, number: int) -> "Split":
+    def of(cls, name: str, number: int) -> Split:
         runs = real_runs(name) if name in FOLDERS else smooth_runs(name, 250, 50, seed=0)
         rows = np.random.default_rng(number).permutation(len(runs)) if number else range(len(runs))
         cut = int(0.8 * len(runs))

@@ -35,7 +35,9 @@ def measure_pocomc(problem, cap):
     import torch._dynamo  # noqa: F401 (the first optimiser would import it on the clock)
 
     def run(problem, log_likelihood, seed):
-        prior = pocomc.Prior(list(map(stats.uniform, problem.low, problem.high - problem.low)))
+        prior = pocomc.Prior(
+            list(map(stats.uniform, problem.low, problem.high - problem.low, strict=True))
+        )
         sampler = pocomc.Sampler(prior, log_likelihood, vectorize=True, random_state=seed)
         sampler.run(progress=False)
         return sampler.evidence()

@@ -1,5 +1,8 @@
 """Checks of the arguments that many public functions share."""
 
+import inspect
+from annotationlib import Format
+from collections.abc import Callable
 from numbers import Integral, Real
 from typing import Any
 
@@ -9,6 +12,11 @@ from jeffreys.arrays import Seed
 from jeffreys.errors import OptionError
 
 ONE_SIGMA = 0.6826894921370859  # the default level of an interval
+
+
+def signature_of(function: Callable[..., Any]) -> inspect.Signature:
+    """Its annotations may use names that only a type checker imports."""
+    return inspect.signature(function, annotation_format=Format.FORWARDREF)
 
 
 def whole_number(value: Any, name: str, least: int = 1, most: int | None = None) -> int:

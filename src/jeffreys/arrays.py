@@ -2,14 +2,14 @@
 
 import hashlib
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Array: TypeAlias = NDArray[Any]
-Seed: TypeAlias = int | np.random.Generator | None
-Values: TypeAlias = Mapping[str, Array]
+type Array = NDArray[Any]
+type Seed = int | np.random.Generator | None
+type Values = Mapping[str, Array]
 """A batch of n parameter sets: each name holds (n,), or (n, k) for a vector parameter."""
 
 LOG_2PI = float(np.log(2 * np.pi))

@@ -2,13 +2,13 @@
 
 import importlib
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 from jeffreys import storage
 from jeffreys.errors import OptionError, StorageError, did_you_mean
 from jeffreys.storage import Place, Savable
 
-Function: TypeAlias = Callable[..., Any]
+type Function = Callable[..., Any]
 
 # Each is imported only when a file holds one of its classes.
 _PACKAGES = ("fitting", "comparison", "emulation", "campaigns", "mixing", "planning")

@@ -61,3 +61,15 @@ def test_a_model_that_sums_over_a_batch_is_as_if_called_singly():
     data = jf.Data([0], [0], sigma=1)
     result = jf.fit(jf.Model(summing, PRIORS), data, seed=1, tolerance=0.05, workers=1)
     assert abs(result.log_z - LOG_Z) < 4 * result.log_z_error
+
+
+def test_annotations_may_name_what_only_a_type_checker_imports(tmp_path):
+    def level(theta: Checked) -> Checked:  # noqa: F821
+        return [theta]
+
+    model, data = jf.Model(level, PRIORS), jf.Data(y=[0], sigma=1)
+    fit = jf.fit(model, data, seed=1, workers=2)
+    assert fit.log_z == pytest.approx(LOG_Z, abs=4 * fit.log_z_error + 1e-6)
+    fit.save(tmp_path / "fit.nc")
+    runs = jf.simulate(level, PRIORS, 4, seed=1, workers=2, store=tmp_path / "runs")
+    assert np.array_equal(runs.outputs, runs.design)

@@ -30,6 +30,7 @@ EDITS = {
     "method": "class S:\n def run(self, a): return a * VALUE\nf = S().run",
     "object": "class S:\n def __init__(s, k): s.k = k\n def __call__(s): return s.k\nf = S(VALUE)",
     "beside a counter": "s = {'n': 0, 'k': VALUE}\ndef f(a):\n s['n'] += 1\n return s['k']",
+    "beside a numbered one": "s = {0: 0, 1: VALUE}\ndef f(a):\n s[0] += 1\n return s[1]",
     "frozen": "import scipy.stats\nd = scipy.stats.norm(VALUE)\ndef f(a): return d.logpdf(a)",
     "table": "import pandas\nt = pandas.DataFrame({'y': [VALUE]})\ndef f(a): return t.y[0] * a",
 }

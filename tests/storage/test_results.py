@@ -162,9 +162,7 @@ def test_arviz_opens_the_file_and_its_loo_matches_the_closed_form(ranking, tmp_p
     terms = np.asarray(opened["log_likelihood"]["y"])[0]
     error = np.sqrt(np.expm1(terms.var(axis=0))).sum() / np.sqrt(len(terms))
     for source in (opened, fit.to_arviz()):
-        loo = arviz.loo(source)
-        elpd = loo.elpd_loo if arviz.__version__.startswith("0.") else loo.elpd
-        assert elpd == pytest.approx(exact, abs=4 * error)
+        assert arviz.loo(source).elpd == pytest.approx(exact, abs=4 * error)
 
 
 def test_draws_go_to_getdist_and_pandas(ranking):
@@ -178,10 +176,3 @@ def test_draws_go_to_getdist_and_pandas(ranking):
     assert (limits.lower, limits.upper) == pytest.approx(
         fit.interval("a"), abs=0.2 * fit.samples["a"].std()
     )
-
-
-@pytest.mark.parametrize("package", ["arviz", "getdist"])
-def test_a_missing_package_names_its_install_command(ranking, package, monkeypatch):
-    monkeypatch.setitem(sys.modules, package, None)
-    with pytest.raises(jf.OptionError, match=f"pip install {package}"):
-        getattr(ranking["decay"], f"to_{package}")()

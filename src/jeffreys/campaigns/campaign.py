@@ -171,7 +171,7 @@ class Campaign:
                 if index in first and all(i in outcomes and outcomes[i].reason for i in first):
                     self._give_up(len(first))
 
-    def _outcomes(self, pending: list[int]) -> Generator[tuple[int, Outcome], None, None]:
+    def _outcomes(self, pending: list[int]) -> Generator[tuple[int, Outcome]]:
         apart = max(self.store.starts.values(), default=0) >= MOST_STARTS
         jobs = [Job(index, self._parameters(index), apart) for index in pending]
         if self._pool.is_serial:

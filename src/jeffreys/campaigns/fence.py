@@ -41,7 +41,7 @@ class FencedEmulator(Predictor):
     def runs(self) -> Runs:
         return self.emulator.runs
 
-    def relabelled(self, runs: Runs) -> "FencedEmulator":
+    def relabelled(self, runs: Runs) -> FencedEmulator:
         """The same emulator, given its own runs under other output names."""
         return replace(self, emulator=replace(self.emulator, runs=runs))
 

@@ -39,7 +39,7 @@ class FocusedEmulator(Predictor):
     @classmethod
     def fitted(
         cls, runs: Runs, region: Region, inputs: Inputs, y: Array, whiten: Callable[[Array], Array]
-    ) -> "FocusedEmulator":
+    ) -> FocusedEmulator:
         """For measurements `y`, where `whiten` divides by their errors."""
         outputs, dim = matching.outputs_at(inputs, runs), len(runs.names)
         noise = merge_replicates(runs.design, outputs, None).sd if runs.sd is None else runs.sd

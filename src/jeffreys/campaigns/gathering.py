@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from jeffreys.emulation import Runs
 from jeffreys.errors import DataError, SimulatorError
 from jeffreys.storage import FilePath
 
-Units: TypeAlias = Sequence[str | None]
+type Units = Sequence[str | None]
 
 
 @dataclass(frozen=True)

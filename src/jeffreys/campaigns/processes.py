@@ -126,7 +126,7 @@ class _Interpreter:
             if not self.pipe.poll(timeout):
                 raise RunFailed(_overdue(timeout), tail(self.log))
             reply = self.pipe.recv_bytes()
-        except (EOFError, ConnectionError):
+        except EOFError, ConnectionError:
             reason = self.child.wait(None) or "ended its process"
             raise RunFailed(reason, tail(self.log)) from None
         return unpack(reply).results

@@ -1,7 +1,6 @@
 """One run of a simulator, wherever it takes place. It ends in an `Outcome`, whatever happens."""
 
 import errno
-import inspect
 import shutil
 import tempfile
 import time
@@ -11,10 +10,11 @@ from contextlib import nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
+from jeffreys.arguments import signature_of
 from jeffreys.arrays import Array
 from jeffreys.campaigns.inputs import noting_inputs
 from jeffreys.campaigns.processes import RunFailed, call_apart
@@ -24,7 +24,7 @@ from jeffreys.data.units import unit_of
 from jeffreys.errors import DataError, PriorError, SimulatorError, StorageError, did_you_mean
 from jeffreys.parallel.parcel import Parcel
 
-Simulator: TypeAlias = Callable[..., Any] | Program
+type Simulator = Callable[..., Any] | Program
 
 
 @dataclass(frozen=True)
@@ -163,7 +163,7 @@ def wanted_names(simulator: Simulator, names: Collection[str]) -> list[str]:
     if not callable(simulator):
         raise SimulatorError(f"{simulator!r} is not a simulator. Give a function or a jf.Program.")
     try:
-        arguments = inspect.signature(simulator).parameters.values()
+        arguments = signature_of(simulator).parameters.values()
     except ValueError:  # compiled functions have no signature
         return list(names)
     wanted = list(names) if any(a.kind is a.VAR_KEYWORD for a in arguments) else []

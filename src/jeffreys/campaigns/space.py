@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Mapping
 from itertools import compress
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -14,7 +14,7 @@ from jeffreys.priors import JointPrior
 
 PROBES, CONSTRAINT_PROBES = 32, 4096
 
-Priors: TypeAlias = JointPrior | Mapping[str, Any]
+type Priors = JointPrior | Mapping[str, Any]
 
 
 class Space:

@@ -5,12 +5,12 @@ import tomllib
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from jeffreys.cli.arguments import column
 from jeffreys.errors import OptionError, did_you_mean
 
-Document: TypeAlias = dict[str, Any]
+type Document = dict[str, Any]
 _FUNCTION = re.compile(r".+\.py:\w+")
 
 

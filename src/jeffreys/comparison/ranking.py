@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from itertools import combinations
-from typing import TypeAlias, TypeVar
 
 import numpy as np
 from scipy import special
@@ -12,8 +11,6 @@ from jeffreys.comparison.scale import strength
 from jeffreys.errors import ComparisonError, did_you_mean
 from jeffreys.fitting import Fit
 from jeffreys.fitting.blur import blur, exposures
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -30,7 +27,7 @@ class Odds:
     error: float
 
 
-def of_model(results: Mapping[str, Result], name: str) -> Result:
+def of_model[Result](results: Mapping[str, Result], name: str) -> Result:
     if name not in results:
         raise ComparisonError(f"There is no model {name!r}. {did_you_mean(str(name), results)}")
     return results[name]
@@ -62,7 +59,7 @@ def require_same_data(fits: dict[str, Fit]) -> None:
             )
 
 
-Blurs: TypeAlias = dict[str, dict[str, float]]
+type Blurs = dict[str, dict[str, float]]
 """The error that emulators give ln B, for each pair of models that has any, both ways round."""
 
 

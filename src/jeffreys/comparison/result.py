@@ -44,7 +44,7 @@ class Comparison(Printable, Checks, Figures, Exports, Ranking):
             band.warnings.insert(0, "The weights of this average are not reliable.")
         return band
 
-    def update(self, more_data: Any, **options: Any) -> "Comparison":
+    def update(self, more_data: Any, **options: Any) -> Comparison:
         """The comparison after every model has taken in more data. See `Fit.update`."""
         checkpoint = options.pop("checkpoint", None)
         fits = {

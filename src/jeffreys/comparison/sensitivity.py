@@ -69,7 +69,7 @@ class Standing:
         grades = range(_grade(log_b - 2 * error), _grade(log_b + 2 * error) + 1)
         return {(first if g > 0 else second if g else "", abs(g)) for g in grades}
 
-    def differs_from(self, other: "Standing") -> bool:
+    def differs_from(self, other: Standing) -> bool:
         """Whether the verdicts differ by more than their errors allow."""
         return not (
             self.cut or self.verdict == other.verdict or self._possible() & other._possible()

@@ -6,7 +6,7 @@ A term is either fixed, or has a leading axis with one entry for each of n param
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Any, Self
 
 import numpy as np
 
@@ -22,8 +22,6 @@ from jeffreys.covariance.factors import (
 )
 from jeffreys.covariance.roots import spectrum
 
-T = TypeVar("T")
-
 
 @dataclass(frozen=True, eq=False)
 class Diagonal:
@@ -36,7 +34,7 @@ class Diagonal:
     def variances(self) -> Array:
         return self.values
 
-    def take(self, rows: slice | Array) -> "Diagonal":
+    def take(self, rows: slice | Array) -> Diagonal:
         return self if self.values.shape[-1] == 1 else Diagonal(self.values[..., rows])
 
     def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
@@ -62,7 +60,7 @@ class Dense:
         """Kept with the term, so that every model of one data set shares it."""
         return FixedFactor(self.values)
 
-    def take(self, rows: slice | Array) -> "Dense":
+    def take(self, rows: slice | Array) -> Dense:
         return Dense(self.between(rows, rows))
 
     def between(self, left: slice | Array, right: slice | Array) -> Array:
@@ -92,7 +90,7 @@ class LowRank:
     def matrix(self) -> Array:
         return (self.basis * self.weights[..., None, :]) @ self.basis.mT
 
-    def take(self, rows: slice | Array) -> "LowRank":
+    def take(self, rows: slice | Array) -> LowRank:
         return LowRank(self.basis[..., rows, :], self.weights)
 
     def between(self, left: slice, right: slice) -> Array:
@@ -125,7 +123,7 @@ class Grouped:
         same = self.labels[left, None] == self.labels[right]
         return self.sd[..., left, None] * self.sd[..., None, right] * same
 
-    def take(self, rows: slice | Array) -> "Grouped":
+    def take(self, rows: slice | Array) -> Grouped:
         return Grouped(self.sd[..., rows], self.labels[rows])
 
     def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
@@ -150,14 +148,14 @@ class Deferred:
     def between(self, left: slice, right: slice) -> Array:
         return self.block(self.points[left], self.points[right])
 
-    def take(self, rows: slice | Array) -> "Deferred":
+    def take(self, rows: slice | Array) -> Deferred:
         return Deferred(self.block, self.diagonal, self.points[rows])
 
     def sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return Dense(self.matrix()).sample(rng, shape)
 
 
-Term: TypeAlias = Diagonal | Dense | LowRank | Grouped | Deferred
+type Term = Diagonal | Dense | LowRank | Grouped | Deferred
 
 
 class FactorCache:
@@ -166,7 +164,7 @@ class FactorCache:
     def __init__(self) -> None:
         self._last: tuple[Hashable, Any] = (None, None)
 
-    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+    def get[T](self, key: Hashable, compute: Callable[[], T]) -> T:
         last = self._last
         if last[0] != key:
             last = self._last = (key, compute())
@@ -207,7 +205,7 @@ class Covariance:
         """From its diagonal, (n, m), and a function that gives it between two lists of points."""
         return cls((Deferred(block, variances, np.arange(variances.shape[1])),))
 
-    def __add__(self, other: "Covariance") -> "Covariance":
+    def __add__(self, other: Covariance) -> Covariance:
         return Covariance(self.terms + other.terms)
 
     def __bool__(self) -> bool:
@@ -237,7 +235,7 @@ class Covariance:
         np.einsum("...ii->...i", total)[...] += diagonal
         return total
 
-    def take(self, rows: slice | Array) -> "Covariance":
+    def take(self, rows: slice | Array) -> Covariance:
         """The covariance of some of the m points."""
         return Covariance(tuple(term.take(rows) for term in self.terms))
 
@@ -261,7 +259,7 @@ class Covariance:
             return self._factorise(size, rest, thin, cache)
 
     def _factorise(
-        self, size: int, rest: "Covariance", thin: Sequence[LowRank], cache: FactorCache
+        self, size: int, rest: Covariance, thin: Sequence[LowRank], cache: FactorCache
     ) -> Factor:
         if not thin:
             return rest._factorise_whole(size, cache)

@@ -194,13 +194,13 @@ class Data:
         """Identifies what an evidence is a density of: the values of y, and which are limits."""
         return checksum(self.y + 0.0, self.upper_limit, self.lower_limit)  # + 0.0 makes −0 into 0
 
-    def with_gaps(self) -> "Data":
+    def with_gaps(self) -> Data:
         """The same data, whose further columns give NaN for an empty cell instead of refusing."""
         changed = copy.copy(self)
         changed.inputs = replace(self.inputs, extra=with_gaps(self.inputs.extra))
         return changed
 
-    def take(self, rows: Any) -> "Data":
+    def take(self, rows: Any) -> Data:
         """Some of the rows, chosen by position, slice or mask."""
         rows = np.atleast_1d(np.arange(len(self))[rows])
         taken = copy.copy(self)
@@ -209,7 +209,7 @@ class Data:
             setattr(taken, name, getattr(self, name)[rows])
         return taken
 
-    def joined(self, more: "Data") -> "Data":
+    def joined(self, more: Data) -> Data:
         """These rows and then `more`, whose errors are independent of theirs."""
         units = [(self.inputs.unit(n), more.inputs.unit(n)) for n in ("x", *self.inputs.names)]
         for mine, theirs in (*units, (self.y_unit, more.y_unit)):

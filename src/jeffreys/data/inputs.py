@@ -56,7 +56,7 @@ class LazyColumns(Mapping[str, Array]):
     """Columns that are read only when they are asked for, and may then refuse their gaps."""
 
     @abstractmethod
-    def with_gaps(self) -> "LazyColumns":
+    def with_gaps(self) -> LazyColumns:
         """The same columns, giving NaN for an empty cell."""
 
 
@@ -75,7 +75,7 @@ class _Rows(LazyColumns):
     def __getitem__(self, name: str) -> Array:
         return np.concatenate([table[name] for table in self.tables])[self.rows]
 
-    def with_gaps(self) -> "_Rows":
+    def with_gaps(self) -> _Rows:
         return _Rows([with_gaps(table) for table in self.tables], self.rows)
 
     def __iter__(self) -> Iterator[str]:
@@ -132,7 +132,7 @@ class Inputs:
             extra = _same_length(extra or {}, size)
         return cls(x, size or 1, extra, x_name, x_unit, units)
 
-    def like(self, x_new: Any) -> "Inputs":
+    def like(self, x_new: Any) -> Inputs:
         """New points, given in the form that x had, or by column name. None stands for these."""
         if x_new is None or isinstance(x_new, Inputs):
             return x_new or self
@@ -148,7 +148,7 @@ class Inputs:
             x = self._like_array(x)
         return Inputs.of(x, x_name=self.x_name, x_unit=self.x_unit)
 
-    def unfamiliar(self, new: "Inputs") -> list[str]:
+    def unfamiliar(self, new: Inputs) -> list[str]:
         """Warnings for labels of `new` that these points lack, in columns that sort them in kinds.
 
         A function that branches on such a label may take a misspelt one for its last case.
@@ -185,7 +185,7 @@ class Inputs:
             raise DataError(f"The new x has shape {x.shape}. Give it the form that x had, {form}.")
         return np.atleast_2d(x)
 
-    def _like_table(self, columns: dict[str, Array], units: Mapping[str, str]) -> "Inputs":
+    def _like_table(self, columns: dict[str, Array], units: Mapping[str, str]) -> Inputs:
         size = next((len(column) for column in columns.values()), 1)
         if isinstance(self.x, dict):
             x: Any = {name: columns[name] for name in self.x if name in columns}
@@ -229,11 +229,11 @@ class Inputs:
         names = names or (list(self.x) if isinstance(self.x, dict) else ["x"])
         return np.column_stack([as_numbers(self.column(name), name) for name in names])
 
-    def take(self, rows: slice | Array) -> "Inputs":
+    def take(self, rows: slice | Array) -> Inputs:
         """Some of the points."""
         return self._gather([self], rows)
 
-    def joined(self, other: "Inputs") -> "Inputs":
+    def joined(self, other: Inputs) -> Inputs:
         """These points and then `other`'s, with the columns that both have."""
         if isinstance(self.x, dict) != isinstance(other.x, dict) or (
             not isinstance(self.x, dict) and np.shape(self.x)[1:] != np.shape(other.x)[1:]
@@ -241,7 +241,7 @@ class Inputs:
             raise DataError("The new x has another form than the first. Give both in one form.")
         return self._gather([self, other], slice(None))
 
-    def _gather(self, parts: Sequence["Inputs"], rows: slice | Array) -> "Inputs":
+    def _gather(self, parts: Sequence[Inputs], rows: slice | Array) -> Inputs:
         x: Any = None
         if isinstance(self.x, dict):
             x = dict(_Rows([part.x for part in parts], rows))

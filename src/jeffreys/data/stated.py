@@ -125,7 +125,7 @@ class StatedErrors:
             return Covariance.dense(self.cov)
         return Covariance() if self.sigma is None else Covariance.diagonal(self.sigma**2)
 
-    def relative(self) -> "StatedErrors":
+    def relative(self) -> StatedErrors:
         """The errors in y as fractions of the values that they were stated for."""
         about = np.asarray(self.about)
         sigma, low, high = (
@@ -134,7 +134,7 @@ class StatedErrors:
         cov = None if self.cov is None else self.cov / about / about[:, None]
         return StatedErrors(sigma, cov, low, high)
 
-    def take(self, rows: slice | Array) -> "StatedErrors":
+    def take(self, rows: slice | Array) -> StatedErrors:
         """The errors of some of the rows."""
         parts = {f.name: getattr(self, f.name) for f in fields(self)}
         taken = {name: part[rows] for name, part in parts.items() if part is not None}
@@ -142,12 +142,12 @@ class StatedErrors:
             taken["cov"] = taken["cov"][:, rows]
         return StatedErrors(**taken)
 
-    def joined(self, size: int, other: "StatedErrors", other_size: int) -> "StatedErrors":
+    def joined(self, size: int, other: StatedErrors, other_size: int) -> StatedErrors:
         """These errors and then those of further, independent, measurements."""
         about = np.concatenate([np.asarray(self.about), np.asarray(other.about)])
         return replace(self._joined(size, other, other_size), about=about)
 
-    def _joined(self, size: int, other: "StatedErrors", other_size: int) -> "StatedErrors":
+    def _joined(self, size: int, other: StatedErrors, other_size: int) -> StatedErrors:
         both = ((self, size), (other, other_size))
         x = None
         if self.x is not None or other.x is not None:

@@ -114,7 +114,7 @@ def conversion(unit: Any, target: str, *, differences: bool) -> float | None:
         # astropy's `to` on a logarithmic unit gives the image of 1, which is no factor.
         steps = [getattr(scale, "function_unit", scale) for scale in (start, end)]
         factor = float(steps[0].to(steps[1]))
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return None
     if differences:
         return abs(factor)

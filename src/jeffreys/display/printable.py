@@ -1,13 +1,12 @@
 """A result says what it has to show as paragraphs and tables; this shows them everywhere."""
 
 from collections.abc import Iterable, Sequence
-from typing import TypeAlias
 
 from ..errors import OptionError
 from .escaping import plain_text
 from .table import Table, Target, html_text, in_notebook
 
-Block: TypeAlias = str | Table
+type Block = str | Table
 
 
 class Caution(str):

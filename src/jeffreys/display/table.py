@@ -8,7 +8,6 @@ from dataclasses import KW_ONLY, dataclass
 from numbers import Real
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
 
 from rich.cells import cell_len
 
@@ -16,8 +15,8 @@ from ..errors import StorageError
 from .escaping import latex_text, markdown_text, plain_text, spreadsheet_text
 from .rounding import Fixed, Interval, Measured, Numeral, format_number, latex_number
 
-Cell: TypeAlias = str | float | bool | Measured | Fixed | Interval | None
-Target: TypeAlias = str | PathLike[str] | None
+type Cell = str | float | bool | Measured | Fixed | Interval | None
+type Target = str | PathLike[str] | None
 
 
 @dataclass(frozen=True)

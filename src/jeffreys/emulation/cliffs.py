@@ -21,7 +21,7 @@ class Cliffs:
     outputs: Array  # (c, m): those that failed there
 
     @classmethod
-    def of(cls, points: Array, missing: Array) -> "Cliffs":
+    def of(cls, points: Array, missing: Array) -> Cliffs:
         """Looked for along each parameter, and along the direction in which failures grow."""
         (n, p), found = points.shape, []
         shares = missing.mean(axis=0)

@@ -37,7 +37,7 @@ class Decomposition:
     weights: Array  # (m, r)
     basis: Array  # (r, m)
 
-    def mixed(self, columns: Array, mixing: Array, z: Array) -> "Decomposition":
+    def mixed(self, columns: Array, mixing: Array, z: Array) -> Decomposition:
         """With some of the components replaced by combinations of themselves."""
         mixing = mixing / np.sqrt(np.mean((z @ self.weights[:, columns] @ mixing) ** 2, axis=0))
         weights, basis = self.weights.copy(), self.basis.copy()

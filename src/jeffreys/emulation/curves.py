@@ -1,7 +1,6 @@
 """An emulator at fixed points, as a model needs it: a mean and a covariance of y itself."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -11,7 +10,7 @@ from jeffreys.emulation.prediction import Emulated
 from jeffreys.emulation.readout import Readout
 from jeffreys.predictors import Curve, Prediction
 
-ScoresOf: TypeAlias = Callable[[Values], tuple[Array, Array]]
+type ScoresOf = Callable[[Values], tuple[Array, Array]]
 FURTHEST = 5.0  # standard deviations of the emulator, within which it may explain a residual
 
 

@@ -43,7 +43,7 @@ def emulate(
     components: int | None = None,
     tolerance: float = TOLERANCE,
     seed: Seed = None,
-) -> "Emulator":
+) -> Emulator:
     """An emulator of the runs: Gaussian processes on principal components. It needs no settings.
 
     Args:
@@ -132,17 +132,17 @@ class Emulator(Printable, storage.Savable, Predictor):
             "or leave those outputs out."
         ]
 
-    def relabelled(self, runs: Runs) -> "Emulator":
+    def relabelled(self, runs: Runs) -> Emulator:
         """The same emulator, given its own runs under other output names."""
         return Emulator(runs, self.response, self.settings)
 
-    def select(self, outputs: Any) -> "Emulator":
+    def select(self, outputs: Any) -> Emulator:
         """An emulator of these outputs alone: names, positions, a slice or a mask."""
         if not len(columns := matching.output_columns(self.runs, outputs)):
             raise EmulatorError("No output would be left. Keep at least one.")
         return Emulator(self.runs.select(columns), self.response.select(columns), self.settings)
 
-    def without(self, outputs: Any) -> "Emulator":
+    def without(self, outputs: Any) -> Emulator:
         """An emulator of all outputs but these."""
         dropped = matching.output_columns(self.runs, outputs)
         return self.select(np.setdiff1d(np.arange(len(self.runs.labels)), dropped))

@@ -41,7 +41,7 @@ class Families:
     lone: Array | None = None  # if many runs crowd together, which ones lie apart from them
 
     @classmethod
-    def of(cls, points: Array) -> "Families":
+    def of(cls, points: Array) -> Families:
         """From distinct points of the unit box."""
         n, points = len(points), points[:, np.ptp(points, axis=0) > 0]
         lines = _lines(points)

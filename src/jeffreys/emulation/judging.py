@@ -49,7 +49,7 @@ class _Judged:
     @classmethod
     def of(
         cls, data: Training, parts: Decomposition, group: Group, inducing: int, is_even: bool
-    ) -> "_Judged":
+    ) -> _Judged:
         own, hyper = data.project(parts.weights[:, group.columns]), group.fit.hyperparameters
         process = gp.condition(own.x, own.z, hyper, own.row_noise, inducing, group.like, is_even)
         residuals, variances = process.leave_one_out(JUDGED)
@@ -57,7 +57,7 @@ class _Judged:
         latent = np.maximum(variances - noise, hyper.scatter(0.0))
         return cls(group.columns, process, residuals, latent, noise, group.freedom, len(residuals))
 
-    def among(self, families: Families) -> "_Judged":
+    def among(self, families: Families) -> _Judged:
         """With each run left out together with its family."""
         lone = None if families.lone is None else families.lone[JUDGED]
         if (numbers := families.numbers) is None:

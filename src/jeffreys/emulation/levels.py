@@ -63,14 +63,14 @@ class Levels:
     @classmethod
     def of(
         cls, parameter: int, places: Array, points: Array, mean: Callable[[Array], Array]
-    ) -> "Levels":
+    ) -> Levels:
         """`mean` gives the components, (k, r), at points of the unit box."""
         middles = (places[1:] + places[:-1]) / 2
         lines = points[:LINES, None].repeat(2 * len(places) - 1, axis=1)
         lines[..., parameter] = np.r_[places, middles]
         values = mean(lines.reshape(-1, points.shape[1])).reshape(*lines.shape[:2], -1)
         at, between = np.split(values, [len(places)], axis=1)
-        counts = np.maximum(min(len(places), NEAREST) - np.arange(3), 1)
+        counts = np.maximum(min(len(places), NEAREST) - np.arange(3), 1).tolist()
         guesses = [between, *(_through(places, middles, count) @ at for count in counts)]
         squares = (np.diff(guesses, axis=0) ** 2).mean(axis=1)
         shares = SHARES if len(places) > 2 else BLIND

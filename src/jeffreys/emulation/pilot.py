@@ -33,12 +33,12 @@ class Training:
     trust: Array  # (n, 1): multiplies each row in an average, so that very noisy runs count less
     is_easy: bool = False  # noise and error are small, so a rough search and fewer runs will do
 
-    def take(self, rows: slice | Array) -> "Training":
+    def take(self, rows: slice | Array) -> Training:
         return Training(
             self.x[rows], self.z[rows], self.noise[rows], self.trust[rows], self.is_easy
         )
 
-    def project(self, weights: Array) -> "Training":
+    def project(self, weights: Array) -> Training:
         """Linear combinations of the columns."""
         noise = self.noise @ weights**2 if self.noise.any() else np.zeros((len(self.x), 1))
         return replace(self, z=self.z @ weights, noise=noise)
@@ -82,8 +82,8 @@ class Pilot:
 
     @classmethod
     def of(
-        cls, data: Training, stretch: Array, fit: gp.Trained, earlier: "Pilot | None" = None
-    ) -> "Pilot":
+        cls, data: Training, stretch: Array, fit: gp.Trained, earlier: Pilot | None = None
+    ) -> Pilot:
         """`stretch` turns errors in z into shares of each output's standard deviation."""
         if earlier and earlier.fit is fit and earlier._is_of(data):
             return earlier

@@ -97,10 +97,10 @@ class Emulated(Printable, storage.Savable):
 
     def table(self, rows: int | None = None) -> Table:
         """One row for each output of each set."""
-        cells = np.argwhere(np.ones(self.mean.shape, bool))[:rows]
+        cells = np.argwhere(np.ones(self.mean.shape, bool))[:rows].tolist()
         return Table(
             ["set", "output", "prediction"],
-            [[int(i), self.labels[j], Measured(self.mean[i, j], self.sd[i, j])] for i, j in cells],
+            [[i, self.labels[j], Measured(self.mean[i, j], self.sd[i, j])] for i, j in cells],
         )
 
     def plot(self, *, ax: Any = None) -> plots.Figure:

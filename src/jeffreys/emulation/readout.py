@@ -25,7 +25,7 @@ class Readout:
     left: Array  # (m,)
     wild: Array | None = None  # (w, m): how far from the prediction each run set aside lay, in y
 
-    def take(self, columns: Array) -> "Readout":
+    def take(self, columns: Array) -> Readout:
         """Some outputs. One that is taken twice has the same error both times."""
         taken, counts = np.unique(columns, return_counts=True)
         shared = (taken[counts > 1, None] == columns) * np.sqrt(self.left[columns])

@@ -21,11 +21,11 @@ class Sites:
     counts: Array  # how many runs each stands for
     rows: Array  # and the first of them
 
-    def take(self, rows: slice | Array) -> "Sites":
+    def take(self, rows: slice | Array) -> Sites:
         sd = None if self.sd is None else self.sd[rows]
         return Sites(self.design[rows], self.outputs[rows], sd, self.counts[rows], self.rows[rows])
 
-    def select(self, columns: Array) -> "Sites":
+    def select(self, columns: Array) -> Sites:
         sd = None if self.sd is None else self.sd[:, columns]
         return Sites(self.design, self.outputs[:, columns], sd, self.counts, self.rows)
 

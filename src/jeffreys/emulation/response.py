@@ -71,7 +71,7 @@ class Response:
         z = self.scores.mean(self.region.unit(theta)) @ self.readout.basis
         return self.readout.transform.backward(z)
 
-    def select(self, columns: Array) -> "Response":
+    def select(self, columns: Array) -> Response:
         return replace(self, readout=self.readout.take(columns), errors=self.errors[columns])
 
 

@@ -203,13 +203,13 @@ class Runs(Printable, storage.Savable):
         """Which runs gave no output at all."""
         return np.asarray(np.isnan(self.outputs).all(axis=1))
 
-    def take(self, rows: Any) -> "Runs":
+    def take(self, rows: Any) -> Runs:
         """Some of the runs, by slice, indices or mask."""
         sd = None if self.sd is None else self.sd[rows]
         labels = self.output_names, self.x, self.x_names, self.units, self.x_units
         return Runs(self.design[rows], self.outputs[rows], self.names, sd, *labels)
 
-    def select(self, columns: Array) -> "Runs":
+    def select(self, columns: Array) -> Runs:
         """The same runs with some of their outputs."""
         sd = None if self.sd is None else self.sd[:, columns]
         names = self.output_names and [self.output_names[i] for i in columns]

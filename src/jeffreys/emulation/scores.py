@@ -8,7 +8,7 @@ Where they vary slowly, a gauge will do: the variance of a process on a few of t
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TypeVar, cast
+from typing import cast
 
 import numpy as np
 
@@ -17,8 +17,6 @@ from jeffreys.arrays import Array
 from jeffreys.emulation.levels import Levels
 from jeffreys.gp.large import nearby
 from jeffreys.parallel import thread_map
-
-Result = TypeVar("Result")
 
 AFFORDABLE = 3e5  # multiplications a point, up to which every variance is computed
 CLOSE_ENOUGH = 0.35  # the rms error of a regressed ln variance
@@ -56,7 +54,7 @@ class Scores:
     levels: Sequence[Levels] = ()  # of parameters that take few values, which add to the variances
 
     @classmethod
-    def of_nothing(cls, parameters: int) -> "Scores":
+    def of_nothing(cls, parameters: int) -> Scores:
         return cls([], [], np.zeros((1 + 2 * parameters, 0)), np.zeros(0), 0.0, np.zeros(0))
 
     @cached_property
@@ -65,7 +63,7 @@ class Scores:
         hypers = [process.hyperparameters for process in self.processes]
         return np.log(np.array([hyper.variance + hyper.scatter(0.0) for hyper in hypers]))
 
-    def _each(self, work: Callable[[int], Result], points: int) -> list[Result]:
+    def _each[Result](self, work: Callable[[int], Result], points: int) -> list[Result]:
         """The `work` of each process."""
         is_much = points * sum(len(process.x) for process in self.processes) > THREADED
         return list((thread_map if is_much else map)(work, range(len(self.processes))))
@@ -97,7 +95,7 @@ class Scores:
         variances = sum((levels(unit) for levels in self.levels), variances)
         return np.hstack([np.empty((len(unit), 0)), *means]), variances
 
-    def with_levels(self, places: dict[int, Array], points: Array) -> "Scores":
+    def with_levels(self, places: dict[int, Array], points: Array) -> Scores:
         """With the error between these levels of some parameters, along lines through `points`."""
 
         def varying(unit: Array) -> Array:

@@ -55,7 +55,7 @@ class Transform:
     def is_linear(self) -> bool:
         return bool((self.powers == 1).all())
 
-    def take(self, columns: Array) -> "Transform":
+    def take(self, columns: Array) -> Transform:
         return Transform(*(getattr(self, field.name)[columns] for field in fields(self)))
 
     def forward(self, y: Array) -> Array:

@@ -39,7 +39,7 @@ class Scaled:
     data: Training  # with NaN in the gaps
 
     @classmethod
-    def of(cls, x: Array, sites: Sites, powers: Array) -> "Scaled":
+    def of(cls, x: Array, sites: Sites, powers: Array) -> Scaled:
         transform = Transform.fitted(sites.outputs, powers)
         return cls(sites.outputs, transform, standardised(x, sites, transform))
 
@@ -72,7 +72,7 @@ class Trial:
     pilot: Pilot
 
     @classmethod
-    def of(cls, scaled: Scaled, start: gp.Hyperparameters | None, is_easy: bool) -> "Trial":
+    def of(cls, scaled: Scaled, start: gp.Hyperparameters | None, is_easy: bool) -> Trial:
         data, first = scaled.prepared(start, is_easy)
         searched = first.take(slice(first_runs(data.x))) if is_easy else first
         fit = searched.train(start)
@@ -80,7 +80,7 @@ class Trial:
         return cls(scaled, data, searched, Pilot.of(data, scaled.stretch, fit))
 
     @classmethod
-    def at_a_glance(cls, scaled: Scaled, sketches: list[Sketch]) -> "Trial":
+    def at_a_glance(cls, scaled: Scaled, sketches: list[Sketch]) -> Trial:
         """A few steps on some of the runs, from the likeliest of the sketches."""
         data, first = scaled.prepared(None, is_easy=True)
         few = first.take(slice(first_runs(data.x)))
@@ -89,7 +89,7 @@ class Trial:
         fit = few.train(start, steps=GLANCE)
         return cls(scaled, data, few, Pilot.of(data, scaled.stretch, fit))
 
-    def pursued(self) -> "Trial":
+    def pursued(self) -> Trial:
         fit = with_short_lengths(self.searched, self.searched.train(self.hyperparameters))
         return replace(self, pilot=Pilot.of(self.data, self.scaled.stretch, fit))
 

@@ -54,7 +54,7 @@ def hunt(
     widened = 0  # further points scanned
     for _ in range(MOST_BATCHES):
         masses = peaks.log_masses
-        total = max(log_z, log_sum(masses))
+        total = max(log_z, float(log_sum(masses)))
         weighty = np.flatnonzero((masses > total + MATTERS - 2) & peaks.regular)
         if len(weighty) > MOST_PEAKS:
             return Outcome.OVERWHELMED

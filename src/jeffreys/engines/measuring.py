@@ -65,7 +65,7 @@ class Measured:
         counts = np.bincount(pick(masses, count, rng), minlength=len(masses))
         for k in np.flatnonzero(counts):
             part = self.parts[k]
-            rows = pick(part.estimate.cloud.weights, counts[k], rng)
+            rows = pick(part.estimate.cloud.weights, int(counts[k]), rng)
             held = peaks.take(self.regions[k].holds(peaks.points)) if self.regions else peaks
             # A rough chart would split a curved ridge, so it serves only where peaks are known.
             charted = not self.regions and len(peaks.points) > 1

@@ -36,7 +36,7 @@ class Lesson:
     kept: Array
 
     @classmethod
-    def of(cls, last: Round, size: int, rng: np.random.Generator) -> "Lesson":
+    def of(cls, last: Round, size: int, rng: np.random.Generator) -> Lesson:
         masses, cloud = np.maximum(last.masses, 1e-200), last.estimate.cloud
         # A stratum that fits badly may be far heavier than it seems, so it is dropped later.
         kept = np.log(masses) + (3 * last.misfits).clip(0, 15) > NEGLIGIBLE
@@ -79,7 +79,7 @@ class Lesson:
             needed = -3 * WORTH_CHANGING
         return straight if gain > needed else None
 
-    def _part(self, rows: Array) -> "Lesson":
+    def _part(self, rows: Array) -> Lesson:
         cloud, weights = self.cloud, self.cloud.weights[rows]
         cloud = Cloud(cloud.points[rows], cloud.log_likelihood[rows], weights / weights.sum())
         return Lesson(self.last, cloud, self.emphasis[rows], self.strata[rows], self.kept)

@@ -45,10 +45,10 @@ class Search:
         heights = np.sort(self.peaks.heights[self.peaks.regular])
         if outcome is not Outcome.EXHAUSTED and len(heights) >= RUGGED:
             standing_out = heights[-1] > np.median(heights) + STANDING_OUT
-            settled = standing_out and reached > heights[-1] - 1
+            settled = bool(standing_out and reached > heights[-1] - 1)
             while not settled and self.effort < MOST_EFFORT:
                 settled = self.again()
-            self.complete &= bool(settled)
+            self.complete &= settled
         # Among several peaks, a χ² that is far too large suggests that the best is still to find.
         while len(self.peaks) > 2 and self.effort < POOR_FIT_EFFORT and self.peaks.fit_poorly():
             self.peaks.climb_likelihood()

@@ -201,7 +201,7 @@ class Settling:
         return lesson.mended(sighting, self._rng)
 
     def _agree(self, one: Estimate, other: Estimate) -> bool:
-        return (
+        return bool(
             abs(one.log_z - other.log_z)
             < 2.5 * np.hypot(one.error, other.error) + self._tolerance / 4
         )

@@ -78,7 +78,7 @@ class Band(Printable, storage.Savable):
         ]
         return Table([*columns, "prediction", "68% from", "68% to", "95% from", "95% to"], cells)
 
-    def plot(self, *, ax: Any = None) -> "plots.Figure":
+    def plot(self, *, ax: Any = None) -> plots.Figure:
         """The mean with its 68% and 95% bands."""
         bands = [self.interval(), self.interval(0.95)]
         return plots.plot_band(self.x, self.mean, bands, ax=ax, **self.labels)
@@ -183,7 +183,7 @@ def predict_band(
     origin, shift, square = np.zeros((3, inputs.size))
     for piece, distribution in _distributions(at, values, cells):
         if np.isnan(distribution.mean).any():
-            row, point = np.argwhere(np.isnan(distribution.mean))[0]
+            row, point = np.argwhere(np.isnan(distribution.mean))[0].tolist()
             raise ModelError(
                 f"The model gives NaN, or a value that its noise does not allow, for new point "
                 f"{point} (from 0) at {describe_set(piece, row)}. Predict where it is defined."
@@ -204,7 +204,7 @@ def predict_band(
     warnings = model.predictor.doubts(values)
     warnings += data.inputs.unfamiliar(inputs) if data else []
     if np.isinf(origin + shift).any():
-        point = np.flatnonzero(np.isinf(origin + shift))[0]
+        point = np.flatnonzero(np.isinf(origin + shift))[0].item()
         warnings.append(f"The model is infinite at new point {point} (from 0), which has no band.")
     if _is_too_wide(inputs.size):
         warnings.append(

@@ -67,7 +67,7 @@ def is_box(evaluator: Evaluator, name: str) -> bool:
     return isinstance(own, Uniform) and not own.periodic and set(own.parents) <= set(prior.fixed)
 
 
-def find_linear(evaluator: Evaluator) -> "Linear | None":
+def find_linear(evaluator: Evaluator) -> Linear | None:
     """The linear part of a problem, if it has one that is worth solving for."""
     if evaluator.problem.functions:
         return None

@@ -96,7 +96,8 @@ class _View:
         rows = np.argsort(own)[np.linspace(0, len(own) - 1, 12).astype(int)]
         # With a Gaussian process, each draw costs the cube of the number of points.
         count = GRID // 3 if isinstance(self.part.model.discrepancy, GaussianProcess) else GRID
-        fine = (np.geomspace if log_x else np.linspace)(own.min(), own.max(), count)
+        ends = own.min(), own.max(), count
+        fine = np.geomspace(*ends) if log_x else np.linspace(*ends)
         grid = np.union1d(fine, own if len(own) <= GRID else own[rows])
         try:
             band = self._band(inputs.like(grid))

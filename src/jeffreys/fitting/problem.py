@@ -23,7 +23,7 @@ class Part:
     model: Model
     data: Data
 
-    def take(self, rows: slice | Array) -> "Part":
+    def take(self, rows: slice | Array) -> Part:
         """Some of the rows, with their own noise settings."""
         return Part(self.model.replaced(noise=self.model.noise.take(rows)), self.data.take(rows))
 
@@ -71,7 +71,7 @@ class Problem:
             raise OptionError(f"Say which data set is meant, with dataset=. {hint}")
         return self.parts[name]
 
-    def with_priors(self, priors: Mapping[str, Any]) -> "Problem":
+    def with_priors(self, priors: Mapping[str, Any]) -> Problem:
         """The same problem with other priors for some parameters. A number fixes one."""
         parts = {}
         for name, part in self.parts.items():

@@ -120,7 +120,7 @@ class Fit(Printable, Checks, Figures, Exports, OutlierRows, Posterior):
             band.warnings.insert(0, "The fit behind this prediction is not reliable.")
         return band
 
-    def update(self, more_data: Any, **options: Any) -> "Fit":
+    def update(self, more_data: Any, **options: Any) -> Fit:
         """A new result that has taken in more data. Its `log_z` is the evidence of all the data.
 
         `options` are those of `fit`, and the new data's noise settings, such as `trials`.

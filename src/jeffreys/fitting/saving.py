@@ -45,11 +45,9 @@ class Exports(Posterior, storage.Savable):
         return self
 
     def to_arviz(self, *, log_likelihood: bool = True) -> Any:
-        """The draws, the data and the pointwise log likelihood, in ArviZ's container."""
-        arviz, xarray = _optional("arviz"), _optional("xarray")
+        """The draws, the data and the pointwise log likelihood, as the tree that ArviZ takes."""
+        xarray = _optional("xarray")
         groups = {name: xarray.Dataset(g) for name, g in arviz_groups(self, log_likelihood).items()}
-        if arviz.__version__.startswith("0."):
-            return arviz.InferenceData(**groups)
         return xarray.DataTree.from_dict(groups)
 
     def to_pandas(self) -> Any:

@@ -1,7 +1,7 @@
 """A formula as the rest of the library sees it: call it, bind its constants, split it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +11,6 @@ from jeffreys.formulas.indexing import Labels, element_names
 from jeffreys.formulas.linear import ZERO, affine_terms, linear_names
 from jeffreys.formulas.nodes import Node, Scope
 from jeffreys.formulas.parsing import parse
-
-Result = TypeVar("Result")
 
 
 class Expression:
@@ -36,7 +34,7 @@ class Expression:
         """The value, in floats. Invalid arithmetic gives NaN or infinity, with no warning."""
         return np.asarray(self._run(self._root.numbers, variables, labels))
 
-    def bind(self, constants: Mapping[str, Any], labels: Labels | None = None) -> "Expression":
+    def bind(self, constants: Mapping[str, Any], labels: Labels | None = None) -> Expression:
         """Work out now whatever depends only on `constants`. The result remembers `labels`."""
         root = self._run(self._root.bound, constants, labels)
         return Expression(root, self.text, labels or self._labels)
@@ -54,7 +52,7 @@ class Expression:
         linear: Sequence[str],
         sizes: Mapping[str, int] | None = None,
         labels: Labels | None = None,
-    ) -> tuple["Expression", dict[str, "Expression"]]:
+    ) -> tuple[Expression, dict[str, Expression]]:
         """The offset and coefficients in f = offset + Σ coefficient × name, in the order given.
 
         A vector, whose length is in `sizes`, has one coefficient an element, as ``theta[0]``.
@@ -71,7 +69,7 @@ class Expression:
         }
         return Expression(terms.get(None, ZERO), self.text, labels), coefficients
 
-    def _run(
+    def _run[Result](
         self, step: Callable[[Scope], Result], variables: Mapping[str, Any], labels: Labels | None
     ) -> Result:
         try:

@@ -1,15 +1,14 @@
 """What ``v[i]`` means: from labels or 0-based positions to elements of a vector."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
 
 import numpy as np
 
 from jeffreys.arrays import Array
 from jeffreys.errors import FormulaError, did_you_mean
 
-Label: TypeAlias = str | int | float
-Labels: TypeAlias = Mapping[str, Sequence[Label]]
+type Label = str | int | float
+type Labels = Mapping[str, Sequence[Label]]
 """The labels of the elements of each vector that has them."""
 
 

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
 
 import numpy as np
 
 from jeffreys.formulas.nodes import Call, Constant, Element, Name, Node, Picks, Product, Sum
 
-Terms: TypeAlias = dict[tuple[str, int] | None, Node]
+type Terms = dict[tuple[str, int] | None, Node]
 """The coefficient of each (name, element), and under None the offset."""
 
 ZERO, ONE = Constant.of(0.0), Constant.of(1.0)

@@ -42,7 +42,7 @@ class Scope:
 class Node:
     """An operation on the values of its children."""
 
-    children: tuple["Node", ...]
+    children: tuple[Node, ...]
 
     @cached_property
     def names(self) -> tuple[str, ...]:
@@ -64,12 +64,12 @@ class Node:
             )
         return value
 
-    def bound(self, scope: Scope) -> "Node":
+    def bound(self, scope: Scope) -> Node:
         """The same node, with every part that `scope` determines worked out."""
         node = replace(self, children=tuple(child.bound(scope) for child in self.children))
         return node.folded(scope) if node.names else Constant.of(node.exact(scope))
 
-    def folded(self, scope: Scope) -> "Node":
+    def folded(self, scope: Scope) -> Node:
         """A cheaper equivalent of a node that still has free names."""
         return self
 

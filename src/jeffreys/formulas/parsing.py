@@ -31,7 +31,7 @@ def parse(text: str) -> Node:
     source = tokenise(text)
     try:
         tree = ast.parse(source.code, mode="eval")
-    except (RecursionError, MemoryError):
+    except RecursionError, MemoryError:
         raise FormulaError(_TOO_DEEP) from None
     except SyntaxError as error:
         if "too many nested" in error.msg:

@@ -87,7 +87,7 @@ class Conditioned(ABC):
 
     @property
     @abstractmethod
-    def mean_only(self) -> "Mean | Conditioned":
+    def mean_only(self) -> Mean | Conditioned:
         """The least that gives the mean."""
 
     def mean(self, x: Array) -> Array:
@@ -114,7 +114,7 @@ class Process(Conditioned):
         hyperparameters: Hyperparameters,
         noise: Array | float = 0.0,
         mean: Array | float = 0.0,
-        like: "Process | None" = None,
+        like: Process | None = None,
     ) -> None:
         if like and like._is_factorised_for(x, hyperparameters, noise):
             self.factor = like.factor

@@ -180,7 +180,7 @@ class MixedDistribution(Distribution):
         return self._mixed(*(part.pointwise(y) for part in self.parts))
 
     def tails(self, y: Array) -> tuple[Array, Array]:
-        below, above = map(self._mixed, *(part.tails(y) for part in self.parts))
+        below, above = map(self._mixed, *(part.tails(y) for part in self.parts), strict=True)
         return below, above
 
     def sample(self, rng: np.random.Generator) -> Array:

@@ -58,11 +58,11 @@ class Bridge(Combination):
     def covers(self, inputs: Inputs) -> Array:
         return np.ones(inputs.size, bool)
 
-    def _process(self, amplitude: float, length: float) -> "_Process":
+    def _process(self, amplitude: float, length: float) -> _Process:
         return _Process(self, amplitude, length * self.span)
 
     @cached_property
-    def _processes(self) -> list["_Process"]:
+    def _processes(self) -> list[_Process]:
         """Equally likely amplitudes and lengths, from their posterior on a grid."""
         size = float(np.sqrt(self.heights.var() + np.median(self.errors.diagonal())))
         steps = np.linspace(-3.5, 3.5, 29)

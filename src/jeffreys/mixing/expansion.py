@@ -181,7 +181,7 @@ class Truncation(Printable, storage.Savable):
         if len(bare := np.flatnonzero(~omitted.covers(inputs))):
             raise ModelError(
                 f"The series has no error at point {bare[0]} (from 0)"
-                f"{describe_point(inputs, self.over, bare[0])}: it has no value there, or its "
+                f"{describe_point(inputs, self.over, int(bare[0]))}: it has no value there, or its "
                 "expansion parameter is not between 0 and 1. Predict where it converges."
             )
         return omitted.band(inputs, np.random.default_rng(self.seed if seed is None else seed))

@@ -93,8 +93,8 @@ class Field:
     def prior(self) -> tuple[Array, Array]:
         """The mean and the standard deviation of θ."""
         sizes = SIZES | (STATED_SIZES if self.stated else {})
-        pairs = [(np.log(sizes[term][0]), sizes[term][1]) for term in self.terms]
-        metric = [(np.log(LENGTH[0] * np.sqrt(self.inputs or 1)), LENGTH[1])] * self.inputs
+        pairs = [(float(np.log(sizes[term][0])), sizes[term][1]) for term in self.terms]
+        metric = [(float(np.log(LENGTH[0] * np.sqrt(self.inputs or 1))), LENGTH[1])] * self.inputs
         metric += [(0.0, SHEAR)] * len(self.shears[0])
         mean, sd = np.array(pairs + metric * len(self.smooth) + [(0.0, TREND)] * self.inputs).T
         return mean, sd

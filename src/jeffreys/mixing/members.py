@@ -102,7 +102,7 @@ class Member:
         noise = self.model.noise
         return not self.states_error and type(noise) is Gaussian and noise.scatter is None
 
-    def with_own_error(self, ends: tuple[float, float]) -> "Member":
+    def with_own_error(self, ends: tuple[float, float]) -> Member:
         """With a constant error of unknown size, log-uniform between `ends`."""
         prior = JointPrior.merge([self.model.prior, JointPrior({OWN_ERROR: LogUniform(*ends)})])
         return Member(self.model.replaced(priors=prior, discrepancy=OWN_ERROR), self.holds)

@@ -53,7 +53,7 @@ class _View:
     gap: Array  # (m,)
 
     @classmethod
-    def of(cls, said: Sequence[Opinion], gaps: Gaps | None) -> "_View":
+    def of(cls, said: Sequence[Opinion], gaps: Gaps | None) -> _View:
         """Equal weights with stand-ins for the gaps; or, without `gaps`, precision weights."""
         means = np.array([opinion.mean for opinion in said])
         if gaps is None:

@@ -65,7 +65,7 @@ class Mixture(Printable, storage.Savable):
         inputs = self._inputs(x_new)
         if len(bare := np.flatnonzero(~self.combination.covers(inputs))):
             more = f", nor {len(bare) - 1} more like it" if len(bare) > 1 else ""
-            where = describe_point(inputs, self.over, bare[0])
+            where = describe_point(inputs, self.over, int(bare[0]))
             raise ModelError(
                 f"No model covers point {bare[0]} (from 0){where}"
                 f"{more}: none of {', '.join(self.names)} holds there with a finite value. Leave "
@@ -242,7 +242,7 @@ class Mixture(Printable, storage.Savable):
             return inputs
         return None
 
-    def saved_form(self) -> "Mixture":
+    def saved_form(self) -> Mixture:
         """With what it prints computed now, since a loaded one may lack the functions for it."""
         self.witness = self.witness or {
             "weights": self._own_weights(),

@@ -85,7 +85,7 @@ class Series:
     def informative(self, through: int) -> Array:
         return np.array([n for n in self.sums if n <= through and n not in self.skip], int)
 
-    def at(self, inputs: Inputs, through: int) -> "BoundSeries":
+    def at(self, inputs: Inputs, through: int) -> BoundSeries:
         return BoundSeries(self, inputs, through)
 
     def updated(self, squares: Array, count: int) -> tuple[float, Array]:

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from scipy import special
@@ -11,7 +11,7 @@ from scipy import special
 from jeffreys.arrays import Array, Values, spans
 from jeffreys.priors import Dirichlet, Normal, Uniform
 
-LogShares: TypeAlias = Callable[[Values], Array]
+type LogShares = Callable[[Values], Array]
 """ln(weight) as (models, n, m), up to a constant at each point."""
 
 TINY = 1e-200  # the least weight, which counts where no other model covers a point

@@ -188,7 +188,7 @@ class Forecast:
         return cls(log_normal(y - mean, variance), mean, variance)
 
     @classmethod
-    def average(cls, parts: Sequence["Forecast"], weights: Array) -> Self:
+    def average(cls, parts: Sequence[Forecast], weights: Array) -> Self:
         """The mixture of forecasts, with weights (parts, m) or (parts, 1)."""
         means = np.array([part.mean for part in parts])
         mean = (weights * means).sum(axis=0)

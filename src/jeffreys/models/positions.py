@@ -37,7 +37,7 @@ class TrueX:
     in_logs: Array
 
     @classmethod
-    def of(cls, x: Array, sigma: Array, controlled: bool) -> "TrueX":
+    def of(cls, x: Array, sigma: Array, controlled: bool) -> TrueX:
         # Errors that are nearer a fixed fraction than a fixed size belong to ln x.
         in_logs = bool(
             (sigma > 0).all()
@@ -51,11 +51,11 @@ class TrueX:
         return cls(*_pulled_in(x, sigma**2), np.full(len(x), in_logs))
 
     @classmethod
-    def set_at(cls, x: Array, sigma: Array) -> "TrueX":
+    def set_at(cls, x: Array, sigma: Array) -> TrueX:
         """x that are set, and so belong to no population."""
         return cls(x, sigma**2, np.zeros((len(x), 0)), np.zeros(len(x), bool))
 
-    def followed_by(self, x: Array, sigma: Array) -> "TrueX":
+    def followed_by(self, x: Array, sigma: Array) -> TrueX:
         """These, and then x that are set."""
         return TrueX(
             np.append(self.centre, x),

@@ -4,7 +4,7 @@ import dataclasses
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
-from typing import Any, ClassVar, Self, TypeAlias
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -16,10 +16,10 @@ from jeffreys.noise.distribution import Distribution
 from jeffreys.predictors import Prediction, resolve_setting
 from jeffreys.priors import JointPrior, Prior
 
-Setting: TypeAlias = float | Array | str
+type Setting = float | Array | str
 """A number, one number a row, or a formula of parameters and columns."""
 
-Measure: TypeAlias = Callable[[Prediction, Values], Distribution]
+type Measure = Callable[[Prediction, Values], Distribution]
 """A noise model at fixed points, with fixed stated errors."""
 
 # What a setting may be, by its name. Any other must only be finite.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import ClassVar, TypeAlias
+from typing import ClassVar
 
 import numpy as np
 from scipy import special
@@ -15,7 +15,7 @@ from jeffreys.noise.distribution import Distribution
 from jeffreys.predictors import Prediction
 from jeffreys.priors import JointPrior
 
-Widths: TypeAlias = tuple[Array, Array]
+type Widths = tuple[Array, Array]
 """The widths for results below the prediction and above it: one object twice, if symmetric."""
 
 NO_ERRORS = (

@@ -59,7 +59,7 @@ class OutlierMixture(Distribution):
         return self._mixed(self.good.pointwise(y), self.bad.pointwise(y))
 
     def tails(self, y: Array) -> tuple[Array, Array]:
-        below, above = map(self._mixed, self.good.tails(y), self.bad.tails(y))
+        below, above = map(self._mixed, self.good.tails(y), self.bad.tails(y), strict=True)
         return below, above
 
     def sample(self, rng: np.random.Generator) -> Array:

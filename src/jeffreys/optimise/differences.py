@@ -2,13 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TypeAlias
 
 import numpy as np
 
 from jeffreys.arrays import Array
 
-Batched: TypeAlias = Callable[[Array], Array]
+type Batched = Callable[[Array], Array]
 """(n, d) points to (n,) values or (n, m) residuals. Anything not finite is forbidden."""
 
 EPSILON = float(np.finfo(float).eps)

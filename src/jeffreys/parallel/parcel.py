@@ -1,5 +1,6 @@
 """A function packed once for other processes, and what those processes do with it."""
 
+import io
 import os
 import pickle
 import threading
@@ -9,6 +10,7 @@ import uuid
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass
+from types import FunctionType
 from typing import Any
 
 import cloudpickle
@@ -23,6 +25,26 @@ _open: dict[str, Callable[[Any], Any]] = {}
 _opening = threading.Lock()
 
 
+class _Pickler(cloudpickle.Pickler):
+    """cloudpickle evaluates annotations, which may use names that only a type checker imports."""
+
+    @classmethod
+    def dumps(cls, value: Any) -> bytes:
+        cls(file := io.BytesIO()).dump(value)
+        return file.getvalue()
+
+    def reducer_override(self, value: Any) -> Any:
+        try:
+            return super().reducer_override(value)
+        except NameError:
+            if not isinstance(value, FunctionType):
+                raise
+        parts = value.__name__, value.__defaults__, value.__closure__, value.__kwdefaults__
+        bare = FunctionType(value.__code__, value.__globals__, *parts)
+        vars(bare).update(vars(value))
+        return super().reducer_override(bare)
+
+
 @dataclass(frozen=True)
 class Parcel:
     """A function's key, and its bytes unless the worker is thought to have them already."""
@@ -31,9 +53,9 @@ class Parcel:
     content: bytes | None
 
     @classmethod
-    def of(cls, function: Callable[[Any], Any]) -> "Parcel":
+    def of(cls, function: Callable[[Any], Any]) -> Parcel:
         try:
-            return cls(uuid.uuid4().hex, cloudpickle.dumps(function))
+            return cls(uuid.uuid4().hex, _Pickler.dumps(function))
         except Exception as error:
             raise ModelError(
                 f"The function cannot be sent to another process: {error}. Open files, locks and "
@@ -44,7 +66,7 @@ class Parcel:
     def is_small(self) -> bool:
         return len(self.content or b"") <= SMALL_BYTES
 
-    def emptied(self) -> "Parcel":
+    def emptied(self) -> Parcel:
         return Parcel(self.key, None)
 
     def open(self) -> Callable[[Any], Any] | None:

@@ -8,7 +8,7 @@ from concurrent.futures import BrokenExecutor, CancelledError, Future, ThreadPoo
 from contextlib import closing
 from dataclasses import dataclass, replace
 from queue import SimpleQueue
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 from jeffreys.arguments import whole_number
 from jeffreys.errors import JeffreysError, ModelError, OptionError
@@ -16,8 +16,6 @@ from jeffreys.errors import JeffreysError, ModelError, OptionError
 if TYPE_CHECKING:
     from jeffreys.parallel.crews import Crew, Send
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 SHORTEST_TASK_SECONDS = 0.005  # several times the cost of sending one
 
@@ -59,7 +57,7 @@ class Pool:
     def is_serial(self) -> bool:
         return self._crew is None
 
-    def spread(
+    def spread[Item, Result](
         self, function: Callable[[Item], Result]
     ) -> Callable[[Sequence[Item]], list[Result]]:
         """A function that maps `function` over items, in order. Keep it: packing has a cost."""
@@ -81,9 +79,9 @@ class Pool:
 
         return mapped
 
-    def stream(
+    def stream[Item, Result](
         self, function: Callable[[Item], Result]
-    ) -> Callable[[Sequence[Item]], Generator[tuple[int, Result | Lost], None, None]]:
+    ) -> Callable[[Sequence[Item]], Generator[tuple[int, Result | Lost]]]:
         """Like `spread`, but each item is a task, and (index, result) is yielded when it ends."""
         if self._crew is None:
             return lambda items: ((index, function(item)) for index, item in enumerate(items))
@@ -102,7 +100,7 @@ class _Task:
 class _Feeder:
     """Keeps every worker of a crew busy with one function."""
 
-    def __init__(self, crew: "Crew", send: "Send") -> None:
+    def __init__(self, crew: Crew, send: Send) -> None:
         self.crew, self.send = crew, send
         self.items_done, self.seconds = 0, 0.0
 
@@ -111,7 +109,7 @@ class _Feeder:
         worthwhile = SHORTEST_TASK_SECONDS * self.items_done / max(self.seconds, 1e-9)
         return min(left, max(math.ceil(left / (3 * self.crew.size())), int(worthwhile)))
 
-    def feed(self, items: Sequence[Any], chunked: bool) -> Generator[tuple[int, Any], None, None]:
+    def feed(self, items: Sequence[Any], chunked: bool) -> Generator[tuple[int, Any]]:
         from jeffreys.parallel.parcel import unpack
 
         out: dict[Future[Any], _Task] = {}
@@ -175,7 +173,7 @@ def _stopped(error: BaseException) -> JeffreysError:
     )
 
 
-def _hire(workers: int | None, executor: Any) -> "Crew":
+def _hire(workers: int | None, executor: Any) -> Crew:
     from jeffreys.parallel import crews
 
     if workers is not None:

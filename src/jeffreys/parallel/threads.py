@@ -8,12 +8,8 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
-from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 MOST_THREADS = 2
 _limiting = threading.Lock()
@@ -54,7 +50,9 @@ def steady_blas() -> Iterator[None]:
         yield
 
 
-def thread_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def thread_map[Item, Result](
+    function: Callable[[Item], Result], items: Iterable[Item]
+) -> list[Result]:
     """`function` of each item, in order. Neither results nor errors depend on the threads.
 
     The calling thread works too, so that a millisecond of work is worth sharing.

@@ -33,7 +33,7 @@ class Table:
     variance: Array
     gaussian: bool
 
-    def take(self, positions: slice | Array) -> "Table":
+    def take(self, positions: slice | Array) -> Table:
         return Table(
             self.columns[positions],
             self.mean[:, positions],
@@ -92,7 +92,7 @@ class Belief:
         pieces = (take_sets(self.values, rows) for rows in self.pieces(1))
         found = np.concatenate([self.quantities_of(piece, view(piece)) for piece in pieces])
         if not np.isfinite(found).all():
-            row, column = np.argwhere(~np.isfinite(found))[0]
+            row, column = np.argwhere(~np.isfinite(found))[0].tolist()
             raise ModelError(
                 f"{self.names[column]} is not finite at {self._describe(row)}. "
                 "Choose a goal that the model defines."
@@ -168,7 +168,7 @@ class Belief:
 
     def _require_finite(self, mean: Array, first: int, columns: Array) -> None:
         if np.isnan(mean.sum()) or (np.isinf(mean.sum()) and not self.observer.discrete):
-            row, column = np.argwhere(~np.isfinite(mean))[0]
+            row, column = np.argwhere(~np.isfinite(mean))[0].tolist()
             raise ModelError(
                 "The model gives NaN, infinity or a value that its noise does not allow for "
                 f"candidate {columns[column]} (from 0) at {self._describe(first + row)}. "

@@ -84,7 +84,7 @@ class Candidates:
         variance = self.cov.diagonal()[rows] + errors.covariance.variances()
         return Batch(rows, replace(errors, sigma=np.sqrt(variance)))
 
-    def take(self, rows: Array) -> "Candidates":
+    def take(self, rows: Array) -> Candidates:
         """Some of them."""
         settings = {
             name: value[rows] if np.shape(value)[:1] == (len(self),) else value

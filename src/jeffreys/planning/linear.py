@@ -67,7 +67,7 @@ class Linear:
         return self.slopes.size + 20_000
 
     @cached_property
-    def _nuisance(self) -> "Linear | None":
+    def _nuisance(self) -> Linear | None:
         """The same with the goal held fixed, since I(φ; y) = I(θ; y) − I(θ; y | φ)."""
         if self.goal is None:
             return None

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -32,7 +31,7 @@ from jeffreys.planning.conditioning import Seen, conditioned
 from jeffreys.predictors import Caller, Curve, Prediction
 from jeffreys.priors import JointPrior
 
-View: TypeAlias = Callable[[Values], Seen]
+type View = Callable[[Values], Seen]
 
 
 def _measure(noise: Noise, candidates: Candidates, batch: Batch, prior: JointPrior) -> Measure:

@@ -99,7 +99,7 @@ def _window(given: Mapping[str, Any], unit: str | None, size: int) -> Array | No
         require(np.isfinite(column) | (column == none), column, name, remedy)
         ends.append(column)
     require(ends[0] < ends[1], ends[0], "detection_limit", "It must be below the saturation.")
-    return np.column_stack(ends) if np.isfinite(ends).any() else None
+    return np.column_stack(ends) if np.isfinite(np.array(ends)).any() else None
 
 
 def _errors_in_x(sigma_x: Any, inputs: Inputs) -> Array | None:

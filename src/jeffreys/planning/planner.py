@@ -47,7 +47,7 @@ def _trim_target(belief: Belief, rng: np.random.Generator) -> None:
     derived = belief.target >= (len(space.prior.labels) if space else 0)
     smooth = not any(len(atoms(column)[0]) for column in draws.T[derived])
     if space and len(order) > 1 and smooth and not space.prior.discrete.any():
-        slopes = linearising.about_draws(belief, space, rng).goal
+        slopes = np.asarray(linearising.about_draws(belief, space, rng).goal)
         slopes = slopes / draws.std(axis=0)[:, None]
         rank = max(1, min(rank, int(np.median(np.linalg.matrix_rank(slopes, rtol=1e-6)))))
     # More quantities than there are parameters pin them all down, unless they share a symmetry.

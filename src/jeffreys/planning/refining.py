@@ -184,7 +184,7 @@ class Refiner:
             found, logs = self._sampled(y, starts[:, : self._starts], own, 0.0, rng)
             gaps = np.zeros(len(y)) if own is None else found.bracket(logs, 1 / PEAK_DRAWS)
             lost = (gaps > LOST) & (found.ess > PEAK_DRAWS / 2)
-            self._tried, self._lost = self._tried + len(y), self._lost + lost.sum()
+            self._tried, self._lost = self._tried + len(y), self._lost + int(lost.sum())
             if self._lost <= 1 + self._tried / 100 or self._starts >= starts.shape[1]:
                 break
             self._starts, self._tried, self._lost = 2 * self._starts, 0, 0

@@ -59,7 +59,7 @@ def columns_named(names: Sequence[str], wanted: Iterable[str]) -> Array:
 def _distinct(rows: Array, most: int, rng: np.random.Generator) -> tuple[Array, Array]:
     """Up to `most` of the distinct rows, in random order, with the share of their copies."""
     _, first, copies = np.unique(
-        rows @ rng.standard_normal(rows.shape[1]), return_index=True, return_counts=True
+        rows @ rng.standard_normal(rows.shape[1:]), return_index=True, return_counts=True
     )
     kept = rng.permutation(len(first))[:most]
     return first[kept], copies[kept] / copies[kept].sum()

@@ -85,7 +85,7 @@ class Space:
 
     def topped_up(
         self, weights: Array, count: int, rng: np.random.Generator
-    ) -> tuple["Space", Array]:
+    ) -> tuple[Space, Array]:
         """With up to `count` fresh draws, and the weights of all, in random order.
 
         Draws from a Gaussian q in each mode are thinned to the density min(p, q). The old draws

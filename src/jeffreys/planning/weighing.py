@@ -33,7 +33,7 @@ class Weighed:
     rough: Array
 
     @classmethod
-    def of(cls, logs: Array, fits: Array, quantities: Array, rng: np.random.Generator) -> "Weighed":
+    def of(cls, logs: Array, fits: Array, quantities: Array, rng: np.random.Generator) -> Weighed:
         """From log weights (B, M) that add up to the evidence, and quantities (1 or B, M, q)."""
         count, top = len(logs), np.fmax(logs.max(axis=1), -1e300)
         weights = np.exp(np.maximum(logs - top[:, None], -40), dtype=np.float32)
@@ -51,10 +51,10 @@ class Weighed:
         return cls(top + np.log(total), np.zeros(count), fit, ess, particles, labels, no, no.copy())
 
     @classmethod
-    def joined(cls, parts: list["Weighed"]) -> "Weighed":
+    def joined(cls, parts: list[Weighed]) -> Weighed:
         return cls(*(np.concatenate([getattr(p, f.name) for p in parts]) for f in fields(cls)))
 
-    def put(self, rows: Array, other: "Weighed", kept: Array) -> None:
+    def put(self, rows: Array, other: Weighed, kept: Array) -> None:
         """Take over those results of `other`, which are `rows` here, that are marked `kept`."""
         for field in fields(self):
             getattr(self, field.name)[rows[kept]] = getattr(other, field.name)[kept]

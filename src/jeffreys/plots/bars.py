@@ -41,7 +41,7 @@ def plot_occam(
     """Each model's best fit, and the drop from there to its evidence: the log Occam factor."""
     figure, ax = canvas(ax, (max(5.5, 0.55 * len(names)), 3.8))
     order = np.argsort(complexity, kind="stable")
-    top = np.max(log_z)
+    top = np.asarray(log_z).max()
     evidence, best = np.asarray(log_z)[order] - top, np.asarray(best_log_likelihood)[order] - top
     places, errors = np.arange(len(order)), np.asarray(log_z_error)[order]
     # Hopeless models would otherwise squeeze the contenders into one line.

@@ -37,7 +37,7 @@ class Scale:
     unit: float = 1.0
 
     @classmethod
-    def suiting(cls, draws: Array) -> "Scale":
+    def suiting(cls, draws: Array) -> Scale:
         """A logarithm for draws that spread over decades, else a shift and a power of ten."""
         low, middle, high = quantiles(draws, [0.05, 0.5, 0.95])
         if draws.min() > 0 and middle > 5 * low and high > 10 * middle:

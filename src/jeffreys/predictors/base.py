@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -24,7 +24,7 @@ class Prediction:
     cov: Covariance = field(default_factory=Covariance)
 
 
-Curve: TypeAlias = Callable[[Values], Prediction]
+type Curve = Callable[[Values], Prediction]
 """A predictor at fixed points. The values may hold more names than it needs."""
 
 
@@ -64,14 +64,14 @@ class Predictor(ABC):
         """Which of the names that have priors it depends on."""
 
     @abstractmethod
-    def at(self, inputs: Inputs, prior: "JointPrior", caller: "Caller") -> Curve:
+    def at(self, inputs: Inputs, prior: JointPrior, caller: Caller) -> Curve:
         """Fix the points. Work that depends on them alone is done here, once."""
 
-    def near(self, data: Data, inputs: Inputs, prior: "JointPrior", caller: "Caller") -> Curve:
+    def near(self, data: Data, inputs: Inputs, prior: JointPrior, caller: Caller) -> Curve:
         """As `at`, for values that the likelihood will compare with `data`."""
         return self.at(inputs, prior, caller)
 
-    def against(self, data: Data, prior: "JointPrior", caller: "Caller") -> Curve:
+    def against(self, data: Data, prior: JointPrior, caller: Caller) -> Curve:
         """As `near`, at the data's own points, where knowing y may allow a cheaper form."""
         return self.near(data, data.inputs, prior, caller)
 

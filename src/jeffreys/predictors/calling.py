@@ -63,7 +63,7 @@ def _call_singly(
                 returned = single(row.copy())
                 if not isinstance(returned, float):
                     returned = _doubles(returned)
-            except (StorageError, WrongUnit):  # such as a loaded result that lacks its function
+            except StorageError, WrongUnit:  # such as a loaded result that lacks its function
                 raise
             except Exception as error:
                 raise ModelError(

@@ -1,12 +1,12 @@
 """A Python function, written for one parameter set, as a predictor."""
 
-import inspect
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from jeffreys.arguments import signature_of
 from jeffreys.arrays import Array, Values, count_sets
 from jeffreys.data import Data, Inputs
 from jeffreys.data.units import is_rescaled, unit_of
@@ -83,7 +83,7 @@ class FunctionPredictor(Predictor):
     def __init__(self, function: Callable[..., Any], vectorized: bool | None = None) -> None:
         self.function, self.vectorized = function, vectorized
         try:
-            arguments = list(inspect.signature(function).parameters.values())
+            arguments = list(signature_of(function).parameters.values())
         except ValueError as error:
             raise ModelError(f"{function!r} has no signature. Wrap it in a def.") from error
         self._takes_any = any(a.kind is a.VAR_KEYWORD for a in arguments)

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,7 +11,7 @@ from jeffreys.arrays import Array, Values
 from jeffreys.errors import FormulaError, PriorError
 from jeffreys.formulas import Formula, Labels
 
-Given: TypeAlias = ArrayLike | Formula
+type Given = ArrayLike | Formula
 _INFINITIES = {"inf": np.inf, "+inf": np.inf, "-inf": -np.inf, "−inf": -np.inf}
 
 
@@ -45,7 +45,7 @@ class Argument:
                 return formula({}).item()
         except FormulaError as error:
             raise PriorError(str(error)) from None
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             raise PriorError(
                 "An argument of a prior is a number, a rectangular array, or a formula of other "
                 f"parameters, not {cell!r}. For a hierarchy, name the parameter: Normal(0, 'tau')."
@@ -65,7 +65,7 @@ class Argument:
             result[:, position : position + 1] = formula(variables, self.labels)
         return result.reshape(-1, *self.shape)
 
-    def knowing(self, labels: Labels) -> "Argument":
+    def knowing(self, labels: Labels) -> Argument:
         """The same argument, able to index other parameters by their labels."""
         twin = copy.copy(self)
         twin.labels = labels

@@ -66,7 +66,7 @@ class Prior(ABC):
         """The lowest and highest value of each element."""
         return -np.inf, np.inf
 
-    def widened(self, factor: float) -> "Prior | None":
+    def widened(self, factor: float) -> Prior | None:
         """The same prior `factor` times as wide, or None where that has no meaning."""
         return None
 

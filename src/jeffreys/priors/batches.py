@@ -18,7 +18,7 @@ class Batch:
     def __init__(self, priors: Mapping[str, Prior], slices: Mapping[str, slice]) -> None:
         self.names = tuple(priors)
         self.prior = priors[self.names[0]]
-        self.columns = np.r_[tuple(slices[name] for name in priors)]
+        self.columns = np.concatenate([np.r_[slices[name]] for name in priors])
         rows = [prior.arguments.values() for prior in priors.values()]
         self._arguments = [_stacked(column) for column in zip(*rows, strict=True)]
 

@@ -1,11 +1,11 @@
 """Conditions that parameters must meet, written as formulas or as Python functions."""
 
-import inspect
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
+from jeffreys.arguments import signature_of
 from jeffreys.arrays import Array, Values, count_sets, describe_set, take_sets
 from jeffreys.errors import PriorError, did_you_mean
 from jeffreys.formulas import Formula, Labels
@@ -13,7 +13,7 @@ from jeffreys.priors.arguments import as_columns
 from jeffreys.priors.probing import agrees
 from jeffreys.storage import AbsentFunction
 
-Constraint: TypeAlias = str | Callable[..., Any]
+type Constraint = str | Callable[..., Any]
 
 
 class FormulaCondition:
@@ -43,7 +43,7 @@ class FunctionCondition:
 
     def __init__(self, function: Callable[..., Any], examples: Values) -> None:
         self._function = function
-        arguments = inspect.signature(function).parameters
+        arguments = signature_of(function).parameters
         named = tuple(name for name in arguments if name in examples)
         takes_all = any(a.kind is a.VAR_KEYWORD for a in arguments.values())
         self._by_name = bool(named) or takes_all
@@ -83,7 +83,7 @@ class FunctionCondition:
         return self._singly(values)
 
 
-Condition: TypeAlias = FormulaCondition | FunctionCondition
+type Condition = FormulaCondition | FunctionCondition
 
 
 def as_condition(constraint: Constraint, examples: Values, labels: Labels) -> Condition:

@@ -34,7 +34,8 @@ class Foreign(Univariate):
         """A method of the distribution, by its name in SciPy's older interface."""
 
     def valid(self, *arguments: Any) -> Array:
-        return np.less_equal(*self.support(*arguments))
+        low, high = self.support(*arguments)
+        return np.asarray(low <= high)
 
     def from_latent(self, z: Array, *arguments: Any) -> Array:
         if self.discrete or self.parents or any(a.shape for a in self.arguments.values()):
@@ -167,7 +168,11 @@ class Classic(Foreign):
 
     def widened(self, factor: float) -> Prior | None:
         """Its scale multiplied, unless it has a wall on each side."""
-        if self.discrete or self.parents or np.isfinite(self.support(*self.evaluate({}))).all():
+        if (
+            self.discrete
+            or self.parents
+            or np.isfinite(np.array(self.support(*self.evaluate({})))).all()
+        ):
             return None
         given = {name: argument.given for name, argument in self.arguments.items()}
         given["scale"] = given.get("scale", 1.0) * factor

@@ -196,7 +196,7 @@ class JointPrior:
             )
         return float(np.log(mass)), float(error)
 
-    def _constrained_part(self) -> "JointPrior":
+    def _constrained_part(self) -> JointPrior:
         """The prior of only the constrained parameters and their ancestors."""
         involved = set(self.constrained)
         for batch in reversed(self._batches):
@@ -212,13 +212,13 @@ class JointPrior:
         """Whether the prior of another parameter mentions `name`."""
         return any(name in batch.prior.parents for batch in self._dependent)
 
-    def without(self, names: Iterable[str]) -> "JointPrior":
+    def without(self, names: Iterable[str]) -> JointPrior:
         """The prior of the others. No remaining prior or constraint may mention those left out."""
         dropped = set(names)
         kept = {name: prior for name, prior in self._given().items() if name not in dropped}
         return JointPrior(kept, self.constraints)
 
-    def replaced(self, changes: Mapping[str, Any]) -> "JointPrior":
+    def replaced(self, changes: Mapping[str, Any]) -> JointPrior:
         """The same, with other priors or fixed values for some parameters."""
         for name in changes:
             if name not in self.names:
@@ -227,12 +227,12 @@ class JointPrior:
                 )
         return JointPrior(self._given() | dict(changes), self.constraints)
 
-    def constrained_by(self, constraints: Sequence[Constraint]) -> "JointPrior":
+    def constrained_by(self, constraints: Sequence[Constraint]) -> JointPrior:
         """The same, with further constraints."""
         return JointPrior(self._given(), self.constraints + _listed(constraints))
 
     @staticmethod
-    def merge(priors: "Iterable[JointPrior] | Mapping[str, JointPrior]") -> "JointPrior":
+    def merge(priors: Iterable[JointPrior] | Mapping[str, JointPrior]) -> JointPrior:
         """One prior for several models, in which a name means the same parameter in each."""
         parts = list(priors.values() if isinstance(priors, Mapping) else priors)
         merged: dict[str, Prior | float] = {}

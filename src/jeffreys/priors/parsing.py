@@ -171,7 +171,7 @@ def _label(text: str) -> Any:
         return text
     try:
         return ast.literal_eval(text)
-    except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
+    except ValueError, SyntaxError, TypeError, RecursionError, MemoryError:
         raise PriorError(f"The label {text} needs quotes around it.") from None
 
 

@@ -81,7 +81,7 @@ class TransformPrior(JointPrior):
             self._map = self._by_rows
         elif agrees(lambda rows: self._by_columns(cube[rows]), singly, sizes):
             self._map = self._by_columns
-        outputs = map(Opaque, *self._walls(cube[:4]))
+        outputs = map(Opaque, *self._walls(cube[:4]), strict=True)
         super().__init__(dict(zip(names, outputs, strict=True)), constraints)
 
     def saved_arguments(self) -> dict[str, Any]:

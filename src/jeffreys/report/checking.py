@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 from jeffreys.comparison import Comparison
 from jeffreys.comparison.loo import LooRanking
@@ -23,7 +23,7 @@ ROWS_A_RUN = 50  # what each of an emulator's runs adds to the cost of a refit's
 NOT_RUN = "The checks and the prior sensitivity were not run."
 QUICK = "This is the quick scan, which passes over walls that would cut off the posterior."
 
-Keeper: TypeAlias = Callable[[str, Callable[[], Any]], Any]
+type Keeper = Callable[[str, Callable[[], Any]], Any]
 
 _OF_ONE = PriorSensitivity, PredictiveCheck, Loo
 _OF_RIVALS = VerdictSensitivity, PredictiveChecks, LooRanking

@@ -1,7 +1,6 @@
 """Sections of text, tables and figures, set as one HTML page that needs no other file."""
 
 import base64
-import inspect
 import io
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -15,6 +14,7 @@ import matplotlib
 from markupsafe import Markup
 from matplotlib.figure import Figure
 
+from ..arguments import signature_of
 from ..display import Block, Caution, Table, blocks_as_html, plain_text
 from ..errors import JeffreysError, OptionError
 from ..plots.finishing import finished
@@ -116,7 +116,7 @@ def _any_script() -> Iterator[None]:
 
 def _needs_no_arguments(method: Callable[..., Any]) -> bool:
     try:
-        inspect.signature(method).bind()
+        signature_of(method).bind()
     except TypeError:
         return False
     return True

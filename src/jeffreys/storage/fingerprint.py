@@ -208,13 +208,13 @@ def _target(
     if owner is not None and write.opname == "STORE_ATTR":
         return owner, write.argval
     rest = inside[len(chain) :]
-    if isinstance(owner, dict) and rest and rest[0].opname == "LOAD_CONST":
+    if isinstance(owner, dict) and rest and rest[0].opname in ("LOAD_CONST", "LOAD_SMALL_INT"):
         return owner, rest[0].argval
     return owner, None
 
 
 def _is_pair(step: dis.Instruction) -> bool:
-    """From Python 3.13, two steps on local names are one, which has the position of the first."""
+    """Two steps on local names are one, which has the position of the first."""
     return "FAST" in step.opname and isinstance(step.argval, tuple)
 
 

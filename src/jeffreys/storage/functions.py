@@ -6,6 +6,7 @@ from contextlib import suppress
 from inspect import Parameter
 from typing import Any, NoReturn
 
+from ..arguments import signature_of
 from ..errors import StorageError
 
 
@@ -41,6 +42,6 @@ def outline(function: Callable[..., Any]) -> dict[str, Any]:
     with suppress(ValueError, TypeError):  # some compiled functions have no signature
         arguments = [
             (argument.name, argument.kind.name, argument.default is not Parameter.empty)
-            for argument in inspect.signature(function).parameters.values()
+            for argument in signature_of(function).parameters.values()
         ]
     return {"name": getattr(function, "__name__", type(function).__name__), "arguments": arguments}

@@ -9,7 +9,7 @@ import json
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import lazy_loader
 import numpy as np
@@ -35,7 +35,7 @@ class Variable(NamedTuple):
     values: Array
 
 
-Groups: TypeAlias = Mapping[str, Mapping[str, Variable]]
+type Groups = Mapping[str, Mapping[str, Variable]]
 
 
 @dataclass(frozen=True)

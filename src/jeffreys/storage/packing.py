@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import PurePath
-from typing import Any, TypeAlias, get_args, get_origin, get_type_hints
+from typing import Any, TypeAliasType, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -21,9 +21,9 @@ from ..display import Math
 from ..errors import StorageError
 from .functions import AbsentFunction, outline
 
-Place: TypeAlias = tuple[Any, ...]
+type Place = tuple[Any, ...]
 """The fields, keys and positions that lead from a result to a part of it."""
-Check: TypeAlias = Callable[[Any, Place], None]
+type Check = Callable[[Any, Place], None]
 
 _SEQUENCES: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "frozenset": frozenset}
 
@@ -166,6 +166,8 @@ def _hints(kind: Any) -> dict[str, Any]:
 
 def _classes(hint: Any) -> dict[str, type]:
     """Our classes that a hint mentions, at any depth, and their subclasses, by name."""
+    if isinstance(hint, TypeAliasType):
+        return _classes(hint.__value__)
     kind = get_origin(hint) or hint
     found: dict[str, type] = {}
     further = list(get_args(hint))

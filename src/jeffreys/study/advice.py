@@ -11,7 +11,7 @@ from jeffreys.predictors import Caller
 DRAWS = 200
 
 
-def history_match(emulator: "jf.Emulator", model: "jf.Model", data: Data, seed: int) -> Any:
+def history_match(emulator: jf.Emulator, model: jf.Model, data: Data, seed: int) -> Any:
     """With the variance that the model's discrepancy and noise add, averaged over their priors."""
     values, caller = model.prior.sample(DRAWS, seed), Caller()
     whole = model.measurement_at(data.inputs, data.errors, caller)(values).variance
@@ -21,6 +21,6 @@ def history_match(emulator: "jf.Emulator", model: "jf.Model", data: Data, seed: 
     return jf.history_match(emulator, model.prior, data, discrepancy=added, seed=seed)
 
 
-def suggest(emulator: "jf.Emulator", model: "jf.Model", data: Data, count: int, seed: int) -> Any:
+def suggest(emulator: jf.Emulator, model: jf.Model, data: Data, count: int, seed: int) -> Any:
     errors: dict[str, Any] = {"noise": model.noise, "discrepancy": model.discrepancy}
     return jf.suggest(emulator.runs, model.prior, data, count, seed=seed, **errors)

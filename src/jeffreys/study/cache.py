@@ -31,7 +31,7 @@ class Step:
     name: str
     inputs: Any
     functions: Sequence[str] = ()
-    after: Sequence["Step"] = ()
+    after: Sequence[Step] = ()
 
     @property
     def references(self) -> list[str]:
@@ -100,7 +100,7 @@ class Cache:
             functions = {self.code.function(reference) for reference in step.references}
             held = storage.read(saved).functions().values() if functions else ()
             return jf.load(saved, [f for f in functions if _name(f) in held] or None)
-        except (OSError, ValueError, KeyError, StorageError):
+        except OSError, ValueError, KeyError, StorageError:
             return None
 
 

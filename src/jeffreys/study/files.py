@@ -90,10 +90,11 @@ class Files:
             table = self.table(spec.file)
             return Places(_x_from(table, known), table)
         if spec.start is not None and spec.to is not None:
-            return Places((np.geomspace if spec.log else np.linspace)(spec.start, spec.to, spec.n))
+            ends = spec.start, spec.to, spec.n
+            return Places(np.geomspace(*ends) if spec.log else np.linspace(*ends))
         return Places(spec.columns if spec.values is None else spec.values)
 
-    def runs(self, spec: schema.Emulator) -> "jf.Runs":
+    def runs(self, spec: schema.Emulator) -> jf.Runs:
         """A design table and an output table. A gap in the outputs is a failure."""
         assert spec.design and spec.outputs
         design = _run_rows(self.table(spec.design))
@@ -123,7 +124,7 @@ class Files:
             "x_units": None if table is None else column_units(table, table.names),
         }
 
-    def stored_runs(self, spec: schema.Emulator) -> "jf.Runs":
+    def stored_runs(self, spec: schema.Emulator) -> jf.Runs:
         """A store's runs, on the section's grid if it gives one."""
         runs = jf.read_runs(self.path(str(spec.store)))
         if spec.x is None:

@@ -124,7 +124,7 @@ def design(done: Steps, spec: schema.Design) -> Any:
     return done.cache.result(step, partial(jf.design, source, candidates, **options))
 
 
-def _data(ready: Prepared, dataset: str | None, source: Any) -> "jf.Data | None":
+def _data(ready: Prepared, dataset: str | None, source: Any) -> jf.Data | None:
     """The study's own data, or else those behind a saved result."""
     if data := ready.dataset(dataset):
         return data

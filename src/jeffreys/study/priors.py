@@ -2,14 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import TypeAlias
 
 from jeffreys.data import Data
 from jeffreys.errors import JeffreysError, PriorError, did_you_mean
 from jeffreys.priors import Prior, as_prior
 
 EVERY = "*"
-Written: TypeAlias = str | int | float
+type Written = str | int | float
 
 
 def _parents(name: str, written: Written) -> tuple[str, ...]:

@@ -6,7 +6,7 @@ import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import jeffreys as jf
 from jeffreys import storage
@@ -14,8 +14,8 @@ from jeffreys.arrays import checksum
 from jeffreys.errors import OptionError, StorageError
 from jeffreys.study.results import StudyResults
 
-Writer: TypeAlias = Callable[[Path], Any]
-Checked: TypeAlias = "list[jf.Section]"
+type Writer = Callable[[Path], Any]
+type Checked = list[jf.Section]
 FIGURE_FORMATS = ("png", "pdf", "svg", "eps", "jpg")
 MOST_POINTWISE_ROWS = 500  # summed over the fits. Each row adds up to 80 kB to the saved result
 OVERVIEW = ("report.html", "figure.png", "summary.json")
@@ -70,7 +70,7 @@ def _text(make: Callable[[], str]) -> Writer:
     return lambda path: storage.write_text(path, make())
 
 
-def _writers(results: StudyResults, checked: "Checked | None") -> Iterator[tuple[str, Writer]]:
+def _writers(results: StudyResults, checked: Checked | None) -> Iterator[tuple[str, Writer]]:
     if checked is not None:
         yield "report.html", partial(_write_report, results, checked)
     if (shown := pictured(results)) is not None:
@@ -101,9 +101,7 @@ def _writers(results: StudyResults, checked: "Checked | None") -> Iterator[tuple
     yield "summary.json", _text(lambda: json.dumps(results.to_dict(), indent=1) + "\n")
 
 
-def publish(
-    results: StudyResults, checked: "Checked | None", out: Path, inputs: list[Path]
-) -> None:
+def publish(results: StudyResults, checked: Checked | None, out: Path, inputs: list[Path]) -> None:
     """Files are made in a scratch folder, and take their places only once all are whole.
 
     `checked` holds the report's sections of checks, and is None if there is to be no report.

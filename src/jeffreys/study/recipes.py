@@ -1,12 +1,12 @@
 """A study's model sections, with their priors settled, as recipes for `Model`s."""
 
-import inspect
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import jeffreys as jf
+from jeffreys.arguments import signature_of
 from jeffreys.data import Data
 from jeffreys.errors import PriorError, did_you_mean
 from jeffreys.formulas import Formula
@@ -43,7 +43,7 @@ class Recipe:
         """The arguments for which a function has defaults."""
         if not callable(self.predictor):
             return []
-        arguments = inspect.signature(self.predictor).parameters.values()
+        arguments = signature_of(self.predictor).parameters.values()
         return [argument.name for argument in arguments if argument.default is not argument.empty]
 
     def model(self, emulators: Mapping[str, Any]) -> Model:
@@ -54,7 +54,7 @@ class Recipe:
 def arguments_of(function: Callable[..., Any], known: Collection[str], skip: int) -> list[str]:
     """The arguments that have a prior among `known`, or need one. The first `skip` need none."""
     names = []
-    for place, argument in enumerate(inspect.signature(function).parameters.values()):
+    for place, argument in enumerate(signature_of(function).parameters.values()):
         if argument.kind is argument.VAR_KEYWORD:
             names += [name for name in known if name != EVERY]
         elif argument.kind is not argument.VAR_POSITIONAL and (

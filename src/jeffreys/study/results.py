@@ -36,16 +36,16 @@ class StudyResults(Printable):
 
     title: str | None
     seed: int
-    runs: "dict[str, jf.Runs]" = field(default_factory=dict)
-    emulators: "dict[str, jf.Emulator]" = field(default_factory=dict)
+    runs: dict[str, jf.Runs] = field(default_factory=dict)
+    emulators: dict[str, jf.Emulator] = field(default_factory=dict)
     validations: dict[str, Any] = field(default_factory=dict)
-    fits: "dict[str, jf.Fit]" = field(default_factory=dict)
-    comparison: "jf.Comparison | None" = None
+    fits: dict[str, jf.Fit] = field(default_factory=dict)
+    comparison: jf.Comparison | None = None
     checks: dict[str, Any] = field(default_factory=dict)
     suggestions: dict[str, Any] = field(default_factory=dict)
     series: dict[str, Any] = field(default_factory=dict)
     mixture: Any = None
-    prediction: "jf.Band | None" = None
+    prediction: jf.Band | None = None
     weights: dict[str, Any] = field(default_factory=dict)
     plan: Any = None
     notes: list[str] = field(default_factory=list)
@@ -141,7 +141,7 @@ def _fields(result: Any, *names: str) -> dict[str, Any]:
     return {name: getattr(result, name) for name in names}
 
 
-def _fit(fit: "jf.Fit", probability: float | None) -> dict[str, Any]:
+def _fit(fit: jf.Fit, probability: float | None) -> dict[str, Any]:
     names = ("log_z", "log_z_error", "aic", "aicc", "bic", "reliable", "calls", "ess", "warnings")
     return {
         **_fields(fit, *names, "log_occam_factor"),
@@ -155,7 +155,7 @@ def _fit(fit: "jf.Fit", probability: float | None) -> dict[str, Any]:
     }
 
 
-def _ranking(ranking: "jf.Comparison") -> dict[str, Any]:
+def _ranking(ranking: jf.Comparison) -> dict[str, Any]:
     best = ranking.best
     against = {
         name: {
@@ -168,7 +168,7 @@ def _ranking(ranking: "jf.Comparison") -> dict[str, Any]:
     return {"best": best, "verdict": ranking.verdict, "best_against": against}
 
 
-def _band(band: "jf.Band") -> dict[str, Any]:
+def _band(band: jf.Band) -> dict[str, Any]:
     intervals = {"interval_68": band.interval(), "interval_95": band.interval(0.95)}
     places = ("x", "columns") if isinstance(band, jf.Band) else ("labels", "outside")
     return _fields(band, *places, "mean", "sd") | intervals

@@ -85,7 +85,7 @@ class Points(Section):
         return written
 
     @model_validator(mode="after")
-    def _one_form(self) -> "Points":
+    def _one_form(self) -> Points:
         forms = self.given("values", "columns", "file")
         ends = len(self.given("start", "to"))
         if ends == 1 or len(forms) + bool(ends) != 1 or (forms and self.given("n", "log")):
@@ -155,7 +155,7 @@ class Discrepancy(Section):
         return {"sd": written} if isinstance(written, str | int | float) else written
 
     @model_validator(mode="after")
-    def _one_form(self) -> "Discrepancy":
+    def _one_form(self) -> Discrepancy:
         keys = self.given(but=("datasets",)).keys()
         is_process = keys >= {"amplitude", "length"} and not keys & {"sd", "function"}
         if not (is_process or keys in ({"sd"}, {"function"})):

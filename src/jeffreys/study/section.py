@@ -3,20 +3,20 @@
 `Options` is here because a key of its own may stray into any other section.
 """
 
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from jeffreys.errors import did_you_mean
 
-Count: TypeAlias = Annotated[int, Field(gt=0)]
-Positive: TypeAlias = Annotated[float, Field(gt=0, allow_inf_nan=False)]
-Column: TypeAlias = str | int
-Errors: TypeAlias = str | int | float | list[str | int]
-Priors: TypeAlias = dict[str, str | int | float]
-ByDataset: TypeAlias = str | dict[str, str]
-PerPoint: TypeAlias = float | list[float] | str
-Texts: TypeAlias = Annotated[
+type Count = Annotated[int, Field(gt=0)]
+type Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
+type Column = str | int
+type Errors = str | int | float | list[str | int]
+type Priors = dict[str, str | int | float]
+type ByDataset = str | dict[str, str]
+type PerPoint = float | list[float] | str
+type Texts = Annotated[
     list[str], BeforeValidator(lambda written: [written] if isinstance(written, str) else written)
 ]
 

@@ -75,7 +75,7 @@ class Steps:
         grid = {"x": self.ready.files.points(spec.x).x, "store": store, "seed": seed}
         return self.where | spec.given("timeout", "same", "patience", "output_names") | grid
 
-    def _simulate(self, name: str, spec: schema.Simulator) -> "jf.Runs":
+    def _simulate(self, name: str, spec: schema.Simulator) -> jf.Runs:
         assert spec.n
         priors = self.ready.simulator_sources[name].priors
         options = self._campaign(spec, self._store(name)) | spec.given("design", "retry")
@@ -89,7 +89,7 @@ class Steps:
         options = spec.given("transform", "components", "tolerance") | self.seed
         inputs = [content, runs.names, runs.output_names, runs.x_names, options, spec.without]
 
-        def emulate() -> "jf.Emulator":
+        def emulate() -> jf.Emulator:
             emulator = jf.emulate(runs, **options)
             return emulator.without(spec.without) if spec.without else emulator
 
@@ -124,7 +124,7 @@ class Steps:
             earlier,
         )
 
-    def _fit(self, name: str, spec: schema.Model) -> "jf.Fit":
+    def _fit(self, name: str, spec: schema.Model) -> jf.Fit:
         if spec.simulator:
             return self._calibrate(name, spec, spec.simulator)
         model, data = self.ready.model(name, self.results.emulators), self.ready.measurements
@@ -142,7 +142,7 @@ class Steps:
             self._advise(name, spec, model)
         return fit
 
-    def _advise(self, name: str, spec: schema.Model, model: "jf.Model") -> None:
+    def _advise(self, name: str, spec: schema.Model, model: jf.Model) -> None:
         """What the runs rule out, and which to make next."""
         emulator, seed = self.results.emulators[str(spec.emulator)], self.study.seed
         (data,) = self.ready.data.values()
@@ -169,7 +169,7 @@ class Steps:
             shutil.copyfile(made, own / made.name)
         return own
 
-    def _calibrate(self, name: str, spec: schema.Model, simulator: str) -> "jf.Fit":
+    def _calibrate(self, name: str, spec: schema.Model, simulator: str) -> jf.Fit:
         """Not cached: the store holds the runs, and knows whether the simulator has changed."""
         (recipe,), (data,) = self.ready.recipes[name].values(), self.ready.data.values()
         store = self._calibration_store(name, simulator, recipe.priors)
@@ -183,7 +183,7 @@ class Steps:
         self.steps["fit", name] = self.described(f"fit of {name}", [name], digest)
         return fit
 
-    def _check(self, spec: schema.Checks, ranking: "jf.Comparison") -> None:
+    def _check(self, spec: schema.Checks, ranking: jf.Comparison) -> None:
         subject: Any = ranking if len(ranking) > 1 else ranking[ranking.best]
 
         def check(title: str, work: Any, names: Any = ranking, inputs: Any = None) -> None:
@@ -205,7 +205,7 @@ class Steps:
             check(f"Savage–Dickey: {nested}", partial(ranking.savage_dickey, *pair), pair)
             check(f"Likelihood ratio: {nested}", partial(ranking.likelihood_ratio, *pair), pair)
 
-    def report_checks(self) -> list["jf.Section"]:
+    def report_checks(self) -> list[jf.Section]:
         """The checks that a report runs by itself, as steps that a later run can reuse."""
         from jeffreys.report import checking  # it imports Matplotlib
 
@@ -229,7 +229,7 @@ class Steps:
         work = partial(jf.truncation, **arguments, progress=self.where["progress"])
         return self.cache.result(step, work)
 
-    def fitted(self, name: str) -> "jf.Fit":
+    def fitted(self, name: str) -> jf.Fit:
         """A model's fit. One that is not among those compared is made now, and shown apart."""
         if name in self.results.fits:
             return self.results.fits[name]

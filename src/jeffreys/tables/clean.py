@@ -57,11 +57,8 @@ def _count_lines(file: IO[bytes]) -> int | None:
 
 
 def _with_pandas(file: IO[bytes], separator: str | None) -> list[Array] | None:
-    """Before 3.1 its quick reader drops the digits past the 17th, leading zeros included."""
     import pandas
 
-    if np.lib.NumpyVersion(pandas.__version__) < "3.1.0":
-        return None
     start = file.tell()
     # A single space is read almost twice as fast as any white space, and fails at once on others.
     for mark in [separator] if separator else [" ", r"\s+"]:
@@ -88,7 +85,7 @@ def _with_numpy(
             encoding=encoding or "utf-8-sig",
             ndmin=1,
         )
-    except (ValueError, OSError):
+    except ValueError, OSError:
         return None
     return [
         records[name] if is_numeric else np.array([c.strip() for c in records[name]], object)

@@ -58,7 +58,7 @@ class Column:
             return False
         return bool(np.isnan(self.values).all() and not self.missing.all())
 
-    def take(self, rows: Array) -> "Column":
+    def take(self, rows: Array) -> Column:
         return replace(self, cells=self.cells[rows])
 
     def fault(self, row: int) -> str:

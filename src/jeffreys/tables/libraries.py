@@ -69,7 +69,7 @@ def _unit(values: Any) -> str | None:
 def _cells(values: Any) -> Array:
     try:
         array = np.asarray(values)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         array = np.fromiter(values, object)
     if array.shape[1:] == (1,):
         array = array[:, 0]
@@ -104,7 +104,7 @@ def _explained(path: Path, format: str) -> Iterator[None]:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             yield
-    except (JeffreysError, MemoryError):
+    except JeffreysError, MemoryError:
         raise
     except Exception as error:
         raise DataError(

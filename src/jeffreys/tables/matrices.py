@@ -82,5 +82,5 @@ def _after_size(source: str, match: re.Match[str], decimal: str | None) -> Array
     if (bad := np.flatnonzero(~np.isfinite(column.values))).size:
         counts = np.cumsum([len(line.translate(spaces).split()) for _, line in lines])
         line = lines[np.searchsorted(counts, bad[0], "right")][0]
-        raise DataError(f"{source}, line {line} {column.fault(bad[0])}. Mend that value.")
+        raise DataError(f"{source}, line {line} {column.fault(int(bad[0]))}. Mend that value.")
     return column.values.reshape(size, size)

@@ -286,7 +286,7 @@ class _OtherColumns(LazyColumns):
     y: int | None
     allow_missing: bool
 
-    def with_gaps(self) -> "_OtherColumns":
+    def with_gaps(self) -> _OtherColumns:
         return replace(self, allow_missing=True)
 
     def __getitem__(self, name: str) -> Array:

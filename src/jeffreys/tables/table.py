@@ -4,7 +4,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from jeffreys.errors import DataError, did_you_mean
 from jeffreys.tables.cells import Unusable
 from jeffreys.tables.column import Column
 
-Key: TypeAlias = str | int
+type Key = str | int
 """A column's name, or its position from 0."""
 
 MAX_COLUMNS = 100_000
@@ -140,7 +140,7 @@ class Table:
     def refuse(self, key: Key, bad: Array, remedy: str = LEAVE_OUT) -> None:
         """Raise an error about the first of a column's `bad` cells, if there is one."""
         if bad.any():
-            first, *others = np.flatnonzero(bad)[:10]
+            first, *others = np.flatnonzero(bad)[:10].tolist()
             more = f" See also {list_places(self.place, self.lines[others])}." if others else ""
             raise DataError(
                 f"{self.locate(first)}: column {self.name(key)!r} {self.column(key).fault(first)}."
@@ -184,7 +184,7 @@ class Table:
         unnamed = not first.name and all(column.name for column in others)
         return bool(others) and (unnamed or first.is_text)
 
-    def transposed(self) -> "Table":
+    def transposed(self) -> Table:
         """The labelled rows as columns, after a column ``name`` of the old columns' names."""
         if not self.has_labels:
             raise DataError(
@@ -192,16 +192,16 @@ class Table:
             )
         values, names, _ = self.matrix(allow_missing=True)
         columns = [Column("name", np.array(names, object))]
-        columns += map(Column, self.text(0).tolist(), values)
+        columns += map(Column, self.text(0).tolist(), values, strict=True)
         places = np.arange(2, len(names) + 2)
         return Table(tuple(columns), places, self.source, "field", self.notes)
 
-    def take(self, rows: Array) -> "Table":
+    def take(self, rows: Array) -> Table:
         """Some of the rows, by mask or position."""
         columns = tuple(column.take(rows) for column in self.columns)
         return replace(self, columns=columns, lines=self.lines[rows])
 
-    def keep(self, kept: Array, reason: str) -> "Table":
+    def keep(self, kept: Array, reason: str) -> Table:
         """The rows in a mask, with a note of which were left out, and why."""
         if kept.all():
             return self
@@ -214,7 +214,7 @@ class Table:
         )
         return replace(self.take(kept), notes=(*self.notes, note))
 
-    def complete(self, keys: Sequence[Key]) -> "Table":
+    def complete(self, keys: Sequence[Key]) -> Table:
         """The rows that have a finite number in each of these columns."""
         kept = np.ones(len(self), bool)
         for key in keys:

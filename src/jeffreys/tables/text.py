@@ -35,7 +35,7 @@ def open_text(path: Path, encoding: str | None) -> Iterator[TextIO]:
     """The file as text, with every kind of line end as a newline."""
     try:
         is_utf8 = codecs.lookup(encoding or "utf-8").name == "utf-8"
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         raise OptionError(f"There is no text encoding {encoding!r}. Check its name.") from None
     try:
         with open_bytes(path) as raw:

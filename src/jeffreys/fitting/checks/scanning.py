@@ -91,7 +91,7 @@ class Scanner:
             if changes := widened(self.problem, names, factor):
                 try:
                     found = self._try(changes, factor > 1, sources)
-                except (ModelError, PriorError):
+                except ModelError, PriorError:
                     found = "the model is not defined over all of that prior"
             if isinstance(found, str):
                 failures.setdefault(found, []).insert(0, factor)
@@ -149,7 +149,7 @@ class Scanner:
                 return None
             together = {name: prior for changes in usable for name, prior in changes.items()}
             refit = solve(self.problem.with_priors(together), self.options)
-        except (ModelError, PriorError):
+        except ModelError, PriorError:
             return None
         own = {name: self.problem.prior.priors[name] for name in together}
         if not (refit.reliable and (back := sound_reweighting(refit, own, self.rng))):

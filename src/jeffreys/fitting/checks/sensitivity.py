@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +20,7 @@ from jeffreys.fitting.checks.scanning import Scanner, Trial
 from jeffreys.fitting.posterior import Posterior
 from jeffreys.priors import JointPrior
 
-Parameters: TypeAlias = str | Iterable[str | Sequence[str]] | None
+type Parameters = str | Iterable[str | Sequence[str]] | None
 
 FACTORS = (0.1, 0.3, 3.0, 10.0)
 MOST_ALONE = 6  # priors that are alike are scanned one by one too, up to this many

@@ -1,7 +1,6 @@
 """The statistics by which a predictive check sets data beside simulations."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import TypeAlias
 
 import numpy as np
 from scipy import special
@@ -10,8 +9,8 @@ from jeffreys.arrays import Array
 from jeffreys.errors import OptionError
 from jeffreys.noise import Distribution, GaussianDistribution
 
-Statistics: TypeAlias = Mapping[str, Callable[[Array], float]]
-Measures: TypeAlias = Callable[[Distribution, Array], dict[str, Array]]
+type Statistics = Mapping[str, Callable[[Array], float]]
+type Measures = Callable[[Distribution, Array], dict[str, Array]]
 
 MOST_INPUTS = 4
 FURTHEST = 1e3  # a pull that stands for any larger one, so that sums stay finite
