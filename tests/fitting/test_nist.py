@@ -64,6 +64,11 @@ def certified(path):
     return answers, float(sd[1]), table[:, 1:], table[:, 0]
 
 
+def walls_of(answers):
+    """Between 10 and 100 times each answer: only the sign and the scale are given away."""
+    return {n: np.sign(v) * 10 ** np.ceil(np.log10(abs(v)) + 1) for n, (v, _) in answers.items()}
+
+
 def in_standard_order(pairs, formula):
     """(estimate, error) pairs, with interchangeable terms sorted."""
     pairs, groups = np.array(pairs), np.array(SWAPS.get(formula, [(1,)])) - 1
@@ -80,8 +85,7 @@ def in_standard_order(pairs, formula):
 )
 def test_nonlinear_regressions(outside, name):
     answers, sd, x, y = certified(outside / f"nist_nonlinear/{name}.dat")
-    # From zero to between 10 and 100 times the answer: only the sign and the scale are given away.
-    walls = {n: np.sign(v) * 10 ** np.ceil(np.log10(abs(v)) + 1) for n, (v, _) in answers.items()}
+    walls = walls_of(answers)
     model = jf.Model(
         NONLINEAR[name], {n: jf.Uniform(*sorted([0, wall])) for n, wall in walls.items()}
     )
@@ -107,3 +111,13 @@ def test_linear_regressions(outside, name, prior):
     np.testing.assert_allclose(list(best.parameters.values()), estimates, rtol=1e-7)
     if sd:
         np.testing.assert_allclose(list(best.errors.values()), errors, rtol=1e-6)
+
+
+@pytest.mark.slow
+def test_two_blended_lines_and_their_twin_are_found_from_every_seed(outside):
+    answers, sd, x, y = certified(outside / "nist_nonlinear/Gauss3.dat")
+    model = jf.Model(GAUSSIANS, {n: jf.Uniform(0, wall) for n, wall in walls_of(answers).items()})
+    for seed in range(10, 20):
+        fit = jf.fit(model, jf.Data(x, y, sigma=sd), seed=seed, invalid="reject", progress=False)
+        assert fit.best.chi2 == pytest.approx(len(y) - len(answers), abs=1e-3)
+        assert 0.2 < np.mean(fit.samples["b4"] < fit.samples["b7"]) < 0.8

@@ -18,7 +18,7 @@ LEAST_DEPTH = 1e-3
 MOST_EXCHANGES, MOST_TWINS = 3000, 720
 NEARLY_ALIKE = 10.0  # in ln L
 GROUPS = 24
-MODELLED = 40  # peaks
+MODELLED, BLENDED = 40, 6  # peaks
 
 
 def too_high(cloud: Cloud, peaks: Cloud, roots: Array, count: int) -> tuple[Array, int]:
@@ -129,6 +129,16 @@ def by_analogy(meter: Meter, peaks: Array, count: int, rng: np.random.Generator)
     cube[:, meter.periodic] %= 1
     points = special.ndtri(cube[((cube > 0) & (cube < 1)).all(axis=1)])
     return evaluated(meter, points)
+
+
+def by_blending(peaks: Array, visited: Array, count: int, rng: np.random.Generator) -> Array:
+    """Half of the coordinates from one of the first peaks, and the rest from another or elsewhere.
+
+    Where a model is a sum of parts, a wrong peak often has some of the parts right.
+    """
+    own, other = peaks[rng.integers(min(len(peaks), BLENDED), size=(2, count))].clip(-3, 3)
+    other[::2] = visited[rng.integers(len(visited), size=len(other[::2]))]
+    return np.where(rng.random(own.shape) < 0.5, own, other)
 
 
 def by_exchange(

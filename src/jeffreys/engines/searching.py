@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from jeffreys.engines import leads
 from jeffreys.engines.annealing import WORTH, Annealed, anneal
 from jeffreys.engines.circles import Winding, across_seams
 from jeffreys.engines.hunting import Outcome, hunt
@@ -16,6 +17,7 @@ from jeffreys.engines.survey import Survey
 from jeffreys.engines.weighted import Cloud, Estimate, pick, shares
 
 MOST_EFFORT, POOR_FIT_EFFORT = 16, 4
+BLENDS = 200
 RUGGED = 8  # separate peaks
 STANDING_OUT = 10.0  # in ln height, above the typical peak
 
@@ -49,11 +51,10 @@ class Search:
             while not settled and self.effort < MOST_EFFORT:
                 settled = self.again()
             self.complete &= settled
-        # Among several peaks, a χ² that is far too large suggests that the best is still to find.
-        while len(self.peaks) > 2 and self.effort < POOR_FIT_EFFORT and self.peaks.fit_poorly():
-            self.peaks.climb_likelihood()
-            if self.peaks.fit_poorly():
-                self.again()
+        if self.effort == 1:
+            self._mend_poor_fit()
+        while self.effort < POOR_FIT_EFFORT and self._is_amiss():
+            self.again()
         if self._meter.periodic.any():
             self._wind()
 
@@ -64,7 +65,24 @@ class Search:
         survey.run(self._surveyed, self._rng)
         self.survey = survey if survey.cloud else self.survey
         self._climb(self._anneal())
+        self._mend_poor_fit()
         return bool(self.peaks.heights.max() < highest + 1)
+
+    def _is_amiss(self) -> bool:
+        """Among several peaks, a χ² that is far too large suggests that the best is yet to find."""
+        return len(self.peaks) > 2 and self.peaks.fit_poorly()
+
+    def _mend_poor_fit(self) -> None:
+        """Climb on without the prior, and then from blends of the best peaks."""
+        peaks, highest = self.peaks, self.peaks.heights.max()
+        if self._is_amiss():
+            peaks.climb_likelihood()
+        if self._is_amiss():
+            best, trail = peaks.points[np.argsort(-peaks.heights)], self.runs[-1].trail.points
+            count = BLENDS // (1 + 3 * self._meter.frugal)
+            peaks.climb(leads.by_blending(best, trail, count, self._rng), np.eye(self._meter.dim))
+        if peaks.heights.max() > highest + 1:  # a new top may have twins and aliases of its own
+            self._climb(self.runs.pop())
 
     def _wind(self) -> None:
         """Change to periodic coordinates that suit the posterior, and look across their seams."""
