@@ -2,7 +2,7 @@
 
 Held-out runs, with noise added, stand in for data. If the emulator's errors are right, the true
 parameters fall in the central credible intervals as often as those say. Each run costs a fit in
-17 dimensions, so this takes several minutes.
+17 dimensions, so this takes a quarter of an hour.
 """
 
 import argparse
@@ -42,7 +42,7 @@ def closure_ranks(emulator, priors: dict, held_out: jf.Runs, error, rng) -> np.n
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=30)
+    parser.add_argument("--runs", type=int, default=97)
     count, split = parser.parse_args().runs, Split.of("jetscape", 1)
     priors, data = experiment("jetscape")
     emulator, held_out = jf.emulate(split.train, seed=1), split.test.take(slice(count))
