@@ -47,7 +47,8 @@ class Scale:
         """The error of f for an error `sd` of z, on the side where it is larger."""
         if self._knees is None:
             return sd
-        return sd * self._knees * np.cosh(np.minimum(np.abs(z) + np.minimum(sd / 2, 2), 60))
+        far = abs(z) + np.minimum(sd / 2, 2)
+        return sd * self._knees * np.cosh(far.clip(max=60))
 
 
 class Patch:

@@ -146,7 +146,8 @@ def _least_squares_errors(slopes: Array) -> Array:
     norms[norms == 0] = 1
     _, sizes, axes = np.linalg.svd(triangular_root(slopes / norms))
     known = sizes > 1e-13
-    errors = np.linalg.norm(axes[known] / sizes[known, None], axis=0) / norms
+    scaled = axes[known] / sizes[known, None]
+    errors = np.linalg.norm(scaled, axis=0) / norms
     return np.where((np.abs(axes[~known]) > 1e-6).any(axis=0), np.inf, errors)
 
 

@@ -80,8 +80,11 @@ class _Posterior:
     def limit_bends(self, point: Array, steepest: float) -> None:
         """To the steepest, or to those at this point if they are steeper still."""
         bends = slice(3 + self.p, 3 + self.p * (2 if self.warp else 1))
-        self.low[bends] = np.maximum(self.low[bends], np.minimum(point[bends], -steepest))
-        self.high[bends] = np.minimum(self.high[bends], np.maximum(point[bends], steepest))
+        low, high = point[bends].clip(max=-steepest), point[bends].clip(min=steepest)
+        self.low[bends], self.high[bends] = (
+            low.clip(self.low[bends]),
+            high.clip(max=self.high[bends]),
+        )
 
     def unpack(self, point: Array) -> Hyperparameters:
         variance, share, factor = np.exp(point[:3]).tolist()

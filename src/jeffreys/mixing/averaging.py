@@ -77,7 +77,7 @@ class Averaging(Candidate):
             return self.odds[chosen] / self.odds[chosen].sum()
         if self.rule == "evidence":
             return special.softmax(np.log(self.odds[chosen]) + [r.log_z(rows) for r in rivals])
-        terms = np.maximum(np.column_stack([rival.left_out[0][rows] for rival in rivals]), -1e290)
+        terms = np.column_stack([rival.left_out[0][rows] for rival in rivals]).clip(min=-1e290)
         if self.rule == "stacking":
             return stacking_weights(terms)
         return pseudo_bma_weights(terms, np.random.default_rng(self.seed))

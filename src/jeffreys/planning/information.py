@@ -79,7 +79,8 @@ def _from_spacings(cloud: Cloud, columns: Array, discrete: bool, rng: np.random.
     # At the edge of a mode the neighbours on one side lie across a void. Go by the other side.
     spans = np.pad(gaps[:, REACH:-REACH], ((0, 0), (2 * REACH,) * 2), constant_values=np.inf)
     sides = np.minimum(spans[:, : -2 * REACH], spans[:, 2 * REACH :])
-    gaps = np.maximum(np.where(gaps > VOID * sides, sides, gaps), np.spacing(np.abs(y)))
+    least = np.spacing(abs(y))
+    gaps = np.where(gaps > VOID * sides, sides, gaps).clip(min=least)
     surprise = np.log(gaps) + (special.digamma(size + 1) - special.digamma(above - below))
     if np.ptp(cloud.weights):
         surprise -= np.log(size * ndimage.uniform_filter1d(cloud.weights[order], 129))

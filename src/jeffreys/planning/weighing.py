@@ -36,7 +36,8 @@ class Weighed:
     def of(cls, logs: Array, fits: Array, quantities: Array, rng: np.random.Generator) -> Weighed:
         """From log weights (B, M) that add up to the evidence, and quantities (1 or B, M, q)."""
         count, top = len(logs), np.fmax(logs.max(axis=1), -1e300)
-        weights = np.exp(np.maximum(logs - top[:, None], -40), dtype=np.float32)
+        relative = (logs - top[:, None]).clip(min=-40)
+        weights = np.exp(relative, dtype=np.float32)
         sums = weights.cumsum(axis=1, dtype=float)
         total = sums[:, -1]
         ess = np.where(top > -1e300, total**2 / np.vecdot(weights, weights), 0)
