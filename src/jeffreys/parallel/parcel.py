@@ -109,7 +109,7 @@ def serve(parcel: Parcel, items: Sequence[Any], threads: int | None = None) -> b
         if (function := parcel.open()) is None:
             return None
         with libraries().limit(limits=threads) if threads else nullcontext():
-            return cloudpickle.dumps(apply(function, items))
+            return _Pickler.dumps(apply(function, items))
     except Exception as error:
         return _pack_error(error)
 
@@ -120,10 +120,10 @@ def _pack_error(error: Exception) -> bytes:
     candidates: tuple[Any, ...] = error, _Unconstructed(error)
     for candidate in candidates:
         with suppress(Exception):
-            arrived = pickle.loads(cloudpickle.dumps(candidate))
+            arrived = pickle.loads(_Pickler.dumps(candidate))
             if str(arrived) == str(error):
-                return cloudpickle.dumps(Reply([trace], 0.0, candidate))
-    return cloudpickle.dumps(Reply([trace], 0.0, ModelError(f"The function raised {error!r}.")))
+                return _Pickler.dumps(Reply([trace], 0.0, candidate))
+    return _Pickler.dumps(Reply([trace], 0.0, ModelError(f"The function raised {error!r}.")))
 
 
 class _Unconstructed:
