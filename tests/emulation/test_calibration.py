@@ -214,3 +214,22 @@ def test_data_sets_that_share_a_rough_emulators_error_are_not_vouched_for(decay)
     )
     assert good.reliable
     assert not rough.reliable and any("share one emulator" in text for text in rough.warnings)
+
+
+def test_data_far_more_precise_than_the_emulator_do_not_end_on_a_false_top():
+    x, rng = np.linspace(0.5, 5, 12), np.random.default_rng(0)
+    low, high = [1, 1, 0.5], [4, 5, 1.5]
+
+    def profile(size, radius, slope):
+        return size * x**-slope / np.hypot(1, x / radius) * (1 + 0.1 * np.log1p(radius * x))
+
+    design = qmc.scale(qmc.LatinHypercube(3, rng=1).random(70), low, high)
+    emulator = jf.emulate(jf.Runs(design, profile(*design.T[:, :, None]), list("abc"), x=x))
+    model = jf.Model(
+        emulator, dict(zip("abc", map(jf.Uniform, low, high, strict=True), strict=True))
+    )
+    for seed in range(3):
+        y = profile(*(truth := rng.uniform(low, high)))
+        fit = jf.fit(model, jf.Data(x, rng.normal(y, 1e-8 * y), sigma=1e-8 * y), seed=seed)
+        draws = np.array([fit.samples[name] for name in "abc"])
+        assert (np.abs(draws.mean(axis=1) - truth) < 5 * draws.std(axis=1)).all()

@@ -15,6 +15,7 @@ class Target:
     `periodic` marks the coordinates where Φ(z) wraps on (0, 1), and `discrete` those in which the
     likelihood is a step function. `exchanged` maps (n, dim) points and (n, dim) orders to the
     points where the model's own parameters have swapped places. Without it, the coordinates swap.
+    `misfit` gives rough residuals, whose least squares lead to a top that ln L itself hides.
     """
 
     dim: int
@@ -23,6 +24,7 @@ class Target:
     periodic: Array | None = None
     discrete: Array | None = None
     exchanged: Callable[[Array, Array], Array] | None = None
+    misfit: Callable[[Array], Array] | None = None
 
 
 @dataclass(frozen=True)

@@ -90,8 +90,14 @@ class Meter:
 
     def residuals(self, points: Array) -> Array:
         """The target's residuals, which are NaN where it is forbidden."""
+        return self._rows_of(self.target.residuals, points)
+
+    def misfit(self, points: Array) -> Array:
+        """The same for its rough residuals."""
+        return self._rows_of(self.target.misfit, points)
+
+    def _rows_of(self, function: Callable[[Array], Array] | None, points: Array) -> Array:
         near = np.abs(points).max(axis=1) < self._reach
-        function = self.target.residuals
         assert function is not None
         found = self._in_pieces(function, np.where(near[:, None], points, 0.0))
         return np.where(near[:, None], found, np.nan)

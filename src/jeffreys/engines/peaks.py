@@ -11,6 +11,7 @@ from jeffreys.optimise import least_squares, maximise
 
 WORTH_MEASURING = -25.0  # below the best, in ln height or ln mass
 MOST_RESIDUALS = 2000  # beyond this, their derivatives take too much memory
+MISFIT_STARTS = 16
 
 
 class Peaks:
@@ -48,8 +49,7 @@ class Peaks:
         """Whether χ² is known, and far too large even at the highest peak."""
         if not self._by_residuals:
             return False
-        residuals = self._meter.residuals(self.points[[self.heights.argmax()]])
-        return bool((residuals**2).sum() > 2 * residuals.size + 20)
+        return _is_poor(self._meter.residuals(self.points[[self.heights.argmax()]]))
 
     def unknown(self, guesses: Cloud, lowest: float, most: int) -> Array:
         """The highest guesses above `lowest` that are not on a known peak, nor on one another."""
@@ -88,6 +88,14 @@ class Peaks:
         starts = self.points[np.argsort(-self.heights)[:3]]
         ends = least_squares(self._meter.residuals, starts, tolerance=1e-3)
         self.climb(ends.points, np.eye(self._meter.dim))
+
+    def climb_misfit(self, rng: np.random.Generator) -> None:
+        """If the target's rough residuals are large at the top, go on from where they are least."""
+        meter = self._meter
+        if meter.target.misfit and _is_poor(meter.misfit(self.points[[self.heights.argmax()]])):
+            starts = rng.standard_normal((MISFIT_STARTS, meter.dim))
+            ends = least_squares(meter.misfit, starts, tolerance=1e-3, max_steps=150).points
+            self.climb(ends[np.argsort(-self._height(ends))[:3]], np.eye(meter.dim))
 
     def add_twins(self, peak: int, orders: Array) -> None:
         """The peaks that these orders of the model's parameters make of a known one."""
@@ -150,6 +158,10 @@ class Peaks:
 
     def _residuals(self, points: Array) -> Array:
         return np.hstack([self._meter.residuals(points), points])
+
+
+def _is_poor(residuals: Array) -> bool:
+    return bool((residuals**2).sum() > 2 * residuals.size + 20)
 
 
 def _usable(roots: Array) -> Array:

@@ -75,6 +75,7 @@ class Search:
     def _mend_poor_fit(self) -> None:
         """Climb on without the prior, and then from blends of the best peaks."""
         peaks, highest = self.peaks, self.peaks.heights.max()
+        peaks.climb_misfit(self._rng)
         if self._is_amiss():
             peaks.climb_likelihood()
         if self._is_amiss():

@@ -157,6 +157,14 @@ class Evaluator:
         def residuals(latent: Array) -> Array:
             return self.residuals(self.prior.from_latent(latent))
 
+        def misfit(latent: Array) -> Array:
+            def compute(inside: Values) -> Array:
+                return np.hstack([term.misfit(inside) for term in self.likelihoods.values()])
+
+            return self.where_allowed(compute, self.prior.from_latent(latent), np.nan)
+
+        # An emulator's covariance is nearly singular, so with precise data ln L has false tops.
+        is_emulated = any(t.model.predictor.approximates for t in self.likelihoods.values())
         return Target(
             self.prior.dim,
             log_likelihood,
@@ -164,4 +172,5 @@ class Evaluator:
             self.prior.periodic,
             self.prior.discrete,
             self.prior.exchanged,
+            misfit if is_emulated and self.is_gaussian else None,
         )

@@ -101,6 +101,11 @@ class Likelihood:
         """The distribution, for one block of sets, where `is_gaussian` holds."""
         return cast(GaussianDistribution, self.distribution(values))
 
+    def misfit(self, values: Values) -> Array:
+        """Residuals over one fixed error for each row, with no regard to correlations."""
+        sd = np.sqrt(cast(GaussianDistribution, self.example).variance)
+        return self._map(lambda distribution: self.data.y - distribution.mean, values) / sd
+
     def residuals(self, values: Values) -> Array:
         """Whitened residuals, one row a parameter set, whose squares add up to χ²."""
 
